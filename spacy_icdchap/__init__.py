@@ -1,0 +1,1 @@
+"""ICD coding of discharge summaries with spaCy."""
