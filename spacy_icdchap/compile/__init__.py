@@ -1,0 +1,1 @@
+"""Compiles the term, code and rule tables from the public terminologies."""

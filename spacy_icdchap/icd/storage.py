@@ -1,0 +1,18 @@
+"""Where the compiled tables live, and how they are read and written."""
+
+import gzip
+import json
+from pathlib import Path
+from typing import Any
+
+TABLES = Path(__file__).parent / "tables"
+
+
+def read_table(name: str) -> Any:
+    return json.loads(gzip.decompress((TABLES / f"{name}.json.gz").read_bytes()))
+
+
+def write_table(name: str, table: Any) -> None:
+    """The same table always gives the same bytes."""
+    data = json.dumps(table, separators=(",", ":"), sort_keys=True).encode()
+    (TABLES / f"{name}.json.gz").write_bytes(gzip.compress(data, mtime=0))
