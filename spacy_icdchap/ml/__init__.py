@@ -1,0 +1,1 @@
+"""The thinc layers of the code models."""
