@@ -30,7 +30,7 @@ def forward(model: Model, inputs: tuple[Any, Any], is_train: bool) -> tuple[Any,
     xp = model.ops.xp
     dtype = precision(is_train)
     W, U, b, b_new = (xp.asarray(model.get_param(name), dtype=dtype) for name in ("W", "U", "b", "b_new"))
-    n, width, hidden = len(inputs[0]), *W.shape[2:]
+    n, width, hidden = len(inputs[0]), W.shape[2], W.shape[3]
     order, places, steps = _pack(model.ops.to_numpy(inputs[1]))
     order, places = xp.asarray(order), xp.asarray(places)
     X = xp.asarray(inputs[0], dtype=dtype).take(order, axis=0)
