@@ -1,0 +1,25 @@
+"""The `icdchap` command. A module a command; each imports spaCy and other heavy packages only when it runs."""
+
+import typer
+
+from . import code
+from .options import command
+
+app = typer.Typer(
+    name="icdchap",
+    help="ICD coding of discharge summaries: chapter first, then codes, with evidence.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    pretty_exceptions_show_locals=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+
+@app.callback()
+def main() -> None:
+    """Exit codes: 0, done; 1, done, but some notes gave errors; 2, stopped; 130, interrupted."""
+
+
+app.command("code")(command(code.code))

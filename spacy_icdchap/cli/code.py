@@ -1,0 +1,5 @@
+"""`icdchap code`: notes to codes."""
+
+
+def code() -> None:
+    """Code notes."""

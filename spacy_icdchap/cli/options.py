@@ -1,0 +1,59 @@
+"""Options that commands share, and the one place where errors become exit codes."""
+
+import os
+import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+SOME_NOTES_FAILED = 1
+STOPPED = 2
+INTERRUPTED = 130
+
+Model = Annotated[
+    str, typer.Option("--model", "-m", help="icd10cm, icd9cm, or the name or path of a pipeline.", metavar="NAME")
+]
+InputFormat = Annotated[
+    str | None,
+    typer.Option("--input-format", help="text, csv, tsv, excel, jsonl, json or parquet, where no suffix says so."),
+]
+Encoding = Annotated[str, typer.Option("--encoding", help="The encoding of the input, such as cp1252 or utf-16.")]
+Sheet = Annotated[str | None, typer.Option("--sheet", help="The Excel sheet to read.")]
+IdColumn = Annotated[str | None, typer.Option("--id-column", help="The column of note ids.")]
+TextColumn = Annotated[str | None, typer.Option("--text-column", help="The column of note texts.")]
+PatientColumn = Annotated[str | None, typer.Option("--patient-column", help="The column of patient ids.")]
+AdmissionColumn = Annotated[str | None, typer.Option("--admission-column", help="The column of admission ids.")]
+Category = Annotated[
+    list[str] | None,
+    typer.Option("--category", help="Read only notes of this category, such as 'Discharge summary'. Repeatable."),
+]
+RowIds = Annotated[bool, typer.Option("--row-ids", help="Use each row's place as its id.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """Ends a command that raises ValueError, OSError or ImportError with the message alone, and exit code 2."""
+
+    @wraps(function)
+    def run(*args: Any, **kwargs: Any) -> None:
+        try:
+            function(*args, **kwargs)
+        except BrokenPipeError:
+            # The reader has gone, as `head` does. Python would complain again when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise typer.Exit(STOPPED) from None
+        except KeyboardInterrupt:
+            raise typer.Exit(INTERRUPTED) from None
+        except (ValueError, OSError, ImportError) as error:
+            typer.echo(f"Error: {_describe(error)}", err=True)
+            raise typer.Exit(STOPPED) from None
+
+    return run
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)

@@ -1,0 +1,1 @@
+"""Readers of notes and labels, corpora, and writers of results."""
