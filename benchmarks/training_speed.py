@@ -20,7 +20,11 @@ from spacy_icdchap.ml.transformer import sinusoids
 
 ROWS, DROPOUT, HEADS = 5000, 0.2, 4
 # Name, segments, shortest and longest segment, embedding width, GRU units, feed-forward units.
-CASES = [("sentences", 500, 1, 30, 32, 16, 64), ("whole notes", 8, 400, 1200, 100, 128, 128)]
+CASES = [
+    ("sentences", 500, 1, 30, 32, 16, 64),
+    ("whole notes", 8, 400, 1200, 100, 128, 128),
+    ("cut notes", 2, 3000, 3000, 100, 128, 128),
+]
 
 
 def measure(repeats: int = 3) -> list[dict]:

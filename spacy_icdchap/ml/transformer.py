@@ -14,7 +14,8 @@ from thinc.types import Floats2d, Ints1d
 from .embed import sample_dropout
 from .segments import precision
 
-TILE_CELLS = 2**18  # Attention weights computed at once.
+TILE_CELLS = 2**18  # Attention weights computed at once,
+TILE_QUERIES = 160  # unless that leaves fewer queries than this to share each reading of the keys.
 KEPT_CELLS = 2**26  # Attention weights that a block keeps for backprop; it computes the rest again.
 
 Tile = tuple[slice, int, slice]  # The tokens of some segments, their common length, and the positions that ask.
@@ -158,32 +159,39 @@ def _attend(model: Model, qkv: Any, tiles: list[Tile], is_train: bool) -> tuple[
         return xp.matmul(keys, xp.ascontiguousarray(queries.swapaxes(2, 3)), out=out)
 
     def weigh(keys: Any, queries: Any) -> Any:
+        """The attention weights before they are divided by their sum, which is cheaper to do to the output."""
         weights = products(keys, queries)
         weights -= weights.max(axis=2, keepdims=True)
-        xp.exp(weights, out=weights)
-        weights *= 1 / weights.sum(axis=2, keepdims=True)
-        return weights
+        return xp.exp(weights, out=weights)
+
+    def by_query(array: Any, tile: Tile) -> Any:
+        """View a tile's rows of [n, heads] as [segment, head, 1, query]."""
+        return array[tile[0]].reshape(-1, 1, tile[1], heads)[:, :, tile[2]].transpose(0, 3, 1, 2)
 
     Y = xp.empty((len(qkv), width), dtype=qkv.dtype)
+    sums = xp.empty((len(qkv), heads), dtype=qkv.dtype)
     kept, room = {}, KEPT_CELLS if is_train else 0
     for i, tile in enumerate(tiles):
         Q, K, V = split(qkv, tile)
         weights = weigh(K, Q[:, :, tile[2]])
         xp.matmul(weights.swapaxes(2, 3), V, out=split(Y, tile)[0, :, :, tile[2]])
+        by_query(sums, tile)[...] = weights.sum(axis=2, keepdims=True)
         room -= weights.size
         if room >= 0:
             kept[i] = weights
+    Y /= sums.repeat(size, axis=1)
 
     def backprop(dY: Any) -> Any:
         d_qkv = xp.zeros_like(qkv)
+        dY = dY / sums.repeat(size, axis=1)
         expected = xp.einsum("nhd,nhd->nh", dY.reshape(-1, heads, size), Y.reshape(-1, heads, size))
         for i, tile in enumerate(tiles):
-            tokens, length, asking = tile
+            asking = tile[2]
             (Q, K, V), (dQ, dK, dV) = split(qkv, tile), split(d_qkv, tile)
             Q, d_out = Q[:, :, asking], split(dY, tile)[0, :, :, asking]
             weights = kept[i] if i in kept else weigh(K, Q)
             d_scores = products(V, d_out)
-            d_scores -= expected[tokens].reshape(-1, 1, length, heads)[:, :, asking].transpose(0, 3, 1, 2).copy()
+            d_scores -= by_query(expected, tile).copy()
             d_scores *= weights
             xp.matmul(d_scores.swapaxes(2, 3), K, out=dQ[:, :, asking])
             if asking.start:
@@ -202,7 +210,7 @@ def _tile(lengths: Any, heads: int) -> Iterator[Tile]:
     """Cut the attention within segments, sorted by length, into pieces of about TILE_CELLS weights."""
     start = 0
     for length, count in zip(*(part.tolist() for part in numpy.unique(lengths, return_counts=True)), strict=True):
-        queries = max(1, TILE_CELLS // (heads * length))
+        queries = max(TILE_QUERIES, TILE_CELLS // (heads * length))
         step, end = max(1, queries // length) * length, start + count * length
         for first in range(start, end, step):
             for position in range(0, length, queries):

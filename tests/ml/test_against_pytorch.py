@@ -54,6 +54,7 @@ def test_bigru():
 def test_transformer(tight_memory, monkeypatch):
     if tight_memory:
         monkeypatch.setattr(transformer, "TILE_CELLS", 60)
+        monkeypatch.setattr(transformer, "TILE_QUERIES", 2)
         monkeypatch.setattr(transformer, "KEPT_CELLS", 200)
     model = transformer.Transformer(WIDTH, heads=3, feed_forward=7, depth=2, dropout=0.0)
     reference = torch.nn.Sequential(*(torch.nn.TransformerEncoderLayer(WIDTH, 3, 7, dropout=0.0) for _ in range(2)))
