@@ -1,6 +1,10 @@
 """A note as read, or the reason that it could not be."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -26,3 +30,18 @@ class NoteError:
     def __str__(self) -> str:
         note = "" if self.id is None else f" (id {self.id!r})"
         return f"{self.place}{note}: {self.message}"
+
+
+def batch_notes(
+    items: Iterable[Item], most: int, characters: int, note_of: Callable[[Item], Any] = lambda item: item
+) -> Iterator[list[Item]]:
+    """Lists that end at `most` items, or with the note that takes them to `characters`."""
+    batch, size = [], 0
+    for item in items:
+        batch.append(item)
+        size += len(note.text) if isinstance(note := note_of(item), Note) else 0
+        if len(batch) == most or size >= characters:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
