@@ -46,8 +46,7 @@ def code_notes(
     with_docs: bool = False,
 ) -> Iterator[Result]:
     """One result for each note, in order, in flat memory. A note that cannot be coded gives an error record."""
-    if top is not None and top < 1:
-        raise ValueError(f"top must be 1 or more; got {top}")
+    check_top(top)
     if n_process < 1:
         raise ValueError(f"n_process must be 1 or more; got {n_process}")
     batches = batch_notes((check_size(nlp, note) for note in notes), BATCH_NOTES, BATCH_CHARACTERS)
@@ -56,6 +55,11 @@ def code_notes(
     else:
         coded = _code_in_processes(nlp, batches, top, with_docs, n_process)
     return _results(coded, system_of(nlp).name)
+
+
+def check_top(top: int | None) -> None:
+    if top is not None and top < 1:
+        raise ValueError(f"top must be 1 or more; got {top}")
 
 
 def check_size(nlp: Language, note: Note | NoteError) -> Note | NoteError:

@@ -2,7 +2,7 @@
 
 import typer
 
-from . import code
+from . import code, explain
 from .options import command
 
 app = typer.Typer(
@@ -23,3 +23,4 @@ def main() -> None:
 
 
 app.command("code")(command(code.code))
+app.command("explain")(command(explain.explain))

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import traceback
 from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any
@@ -30,6 +31,10 @@ Category = Annotated[
     typer.Option("--category", help="Read only notes of this category, such as 'Discharge summary'. Repeatable."),
 ]
 RowIds = Annotated[bool, typer.Option("--row-ids", help="Use each row's place as its id.")]
+Top = Annotated[
+    int | None,
+    typer.Option("--top", min=1, metavar="N", help="List the best N codes, not those assigned or worth review."),
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
 
 
@@ -48,6 +53,13 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
             raise typer.Exit(INTERRUPTED) from None
         except (ValueError, OSError, ImportError) as error:
             typer.echo(f"Error: {_describe(error)}", err=True)
+            raise typer.Exit(STOPPED) from None
+        except (typer.Exit, typer.Abort, typer.BadParameter):
+            raise
+        except Exception as error:
+            # Python's own exit code, 1, would say that the run was done. The message may quote a note.
+            typer.echo("".join(traceback.format_tb(error.__traceback__)), err=True, nl=False)
+            typer.echo(f"Error: stopped by an unexpected {type(error).__name__}", err=True)
             raise typer.Exit(STOPPED) from None
 
     return run

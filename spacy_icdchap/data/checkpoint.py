@@ -3,7 +3,7 @@
 import json
 import os
 from dataclasses import asdict, dataclass, field
-from hashlib import sha256
+from hashlib import file_digest, sha256
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +47,15 @@ def extend_digest(digest: str, note: Note | NoteError) -> str:
     """A running digest of the input. Places are left out, so that the files may move between runs."""
     fields = (note.id, note.patient, note.admission, note.text) if isinstance(note, Note) else (note.id,)
     return sha256("\0".join(map(str, (digest, *fields))).encode(errors="surrogatepass")).hexdigest()
+
+
+def digest_folder(folder: Path) -> str:
+    """Tells a retrained pipeline from the one that a run began with, though name and version are the same."""
+    digest = sha256()
+    for path in sorted(path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc"):
+        with path.open("rb") as stream:
+            digest.update(file_digest(stream, "sha256").digest())
+    return digest.hexdigest()[:12]
 
 
 def write_durably(path: Path, data: bytes, at: int = 0) -> int:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -90,38 +91,65 @@ def _walk(folder: Path) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename}: {error.strerror}")
 
-    for root, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX", "_temporary"))]
+    seen = set()
+    for root, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := os.path.realpath(root)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX", "_temporary")))
         for name in names:
             if not name.startswith((".", "~$")) and name not in ("_SUCCESS", "Thumbs.db", "desktop.ini"):
                 yield Path(root, name)
 
 
-def read_notes(paths: Iterable[Path | str], options: NoteOptions | None = None) -> Iterator[Note | NoteError]:
-    """One item for each note, in order. An unreadable file raises `InputError`; among several, it is one error."""
+def read_notes(
+    paths: Iterable[Path | str], options: NoteOptions | None = None, skip: Iterable[Path] = ()
+) -> Iterator[Note | NoteError]:
+    """One item for each note, in order. An unreadable file raises `InputError`; among several, it is one error.
+
+    `skip` names files and folders that are not input though they may lie in an input folder, such as the output.
+    """
     options = options or NoteOptions()
     codec_of(options.encoding)
-    given = [Path(path) for path in paths]
-    listed = [(path, file) for path in given for file in list_files([path])]
+    skip = [path.resolve() for path in skip]
+    listed = [entry for path in map(Path, paths) for entry in _list_with_ids(path, skip)]
+    uses = Counter(file_id for _, file_id in listed)
     wanted = {fold(category) for category in options.categories}
-    for root, file in listed:
+    found = False
+    for name, file_id in listed:
+        file = Path(name)
         try:
-            for item in _read_file(file, root, options):
+            for item in _read_file(file, file_id if uses[file_id] == 1 else name_of(file), options):
                 if not wanted or isinstance(item, NoteError) or fold(item.category or "") in wanted:
+                    found = True
                     yield item
         except InputError as error:
             if len(listed) == 1:
                 raise
             yield NoteError(None, str(error).removeprefix(f"{name_of(file)}: "), name_of(file))
+    if wanted and not found:
+        raise InputError(f"No note has the category {' or '.join(map(repr, options.categories))}. Check --category")
 
 
-def _read_file(path: Path, root: Path, options: NoteOptions) -> Iterator[Note | NoteError]:
+def _list_with_ids(root: Path, skip: list[Path]) -> Iterator[tuple[str, str]]:
+    """Each file, and the id that it has if it is one note: its path within the folder given, without its suffix."""
+    skipped = [path.relative_to(root.resolve()) for path in skip if path.is_relative_to(root.resolve())]
+    for file in list_files([root]):
+        relative = Path(file.name) if file == root else file.relative_to(root)
+        if not any(map(relative.is_relative_to, skipped)) or file == root:
+            for _ in range(1 + (file.suffix.lower() == ".gz")):
+                relative = relative.with_suffix("")
+            yield str(file), "stdin" if file == STDIN else name_of(relative).replace(os.sep, "/")
+
+
+def _read_file(path: Path, file_id: str, options: NoteOptions) -> Iterator[Note | NoteError]:
     columns = note_columns(options)
     if options.format is None and (path == STDIN or SUFFIXES.get(suffix_of(path) or ".txt") == "text"):
         options = replace(options, format=_format_from_first_line(path, options))
     kind = format_of(path, options.format)
     if kind == "text":
-        yield _read_text(path, root, options.encoding)
+        yield _read_text(path, file_id, options.encoding)
     elif kind in ("json", "jsonl"):
         yield from _read_json(path, columns, options)
     else:
@@ -153,13 +181,8 @@ def _format_from_first_line(path: Path, options: NoteOptions) -> str:
     return "csv" if any(header_fit(line.split(mark), named)[1] == 2 for mark in DELIMITERS) else "text"
 
 
-def _read_text(path: Path, root: Path, encoding: str) -> Note | NoteError:
-    """The id is the file's path within the folder given, without its suffix."""
+def _read_text(path: Path, note_id: str, encoding: str) -> Note | NoteError:
     place = name_of(path)
-    relative = Path(path.name) if path == root else path.relative_to(root)
-    for _ in range(1 + (path.suffix.lower() == ".gz")):
-        relative = relative.with_suffix("")
-    note_id = "stdin" if path == STDIN else name_of(relative).replace(os.sep, "/")
     try:
         with open_text(path, encoding) as stream:
             text = stream.read(_LONGEST_TEXT)

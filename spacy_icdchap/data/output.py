@@ -7,6 +7,7 @@ Until the last result is in, all is kept in the folder `NAME.partial`. Results g
 checkpoint. Chunks end at the same notes in every run, so a resumed run writes the same bytes as an unbroken one.
 """
 
+import errno
 import gzip
 import shutil
 from collections import deque
@@ -78,10 +79,13 @@ class Output:
             raise
         return self
 
-    def __exit__(self, *_: object) -> None:
-        if not self._state.counts.notes:
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if not self._state.chunks:
             self._clear()
         self._release()
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            advice = f"{error.strerror}. Make room, then run the same command with --resume"
+            raise OSError(error.errno, advice, str(self.path)) from None
 
     def remaining(self, notes: Iterable[Note | NoteError]) -> Iterator[Note | NoteError]:
         """The notes after those that an earlier run wrote, which must be the same as they were then."""
@@ -127,13 +131,12 @@ class Output:
         for name, value in self._state.settings.items():
             if (before := earlier.settings.get(name)) != value:
                 raise ValueError(f"{self.path}: the {name} was {before!r}, and is now {value!r}. {_START_AGAIN}")
-        for name, size in earlier.sizes.items():
-            file = self._folder / name
+        least = {self._folder / name: size for name, size in earlier.sizes.items()}
+        if self.encoder.format in WHOLE_FILES:
+            least = {self._shard(number): 1 for number in range(earlier.chunks)}
+        for file, size in least.items():
             if not earlier.complete and (not file.is_file() or file.stat().st_size < size):
                 raise ValueError(f"{file} is missing or was cut short. {_START_AGAIN}")
-        if self.encoder.format in WHOLE_FILES and not earlier.complete:
-            if not all(self._shard(number).is_file() for number in range(earlier.chunks)):
-                raise ValueError(f"{self._shards} has lost a file. {_START_AGAIN}")
         self._state = replace(earlier, overwrite=earlier.overwrite or self._state.overwrite)
         provenance = replace(self.encoder.provenance, date=earlier.date)
         self.encoder = Encoder(self.encoder.format, provenance, earlier.counts)

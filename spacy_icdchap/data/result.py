@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from .note import Note, NoteError
 
 Record = dict[str, Any]
-"""Plain JSON data: `{id, system, codes, chapters}`. An error record adds `error` and `place`, and its lists are empty."""
+"""Plain JSON data: `{id, system, codes, chapters}`. An error record has empty lists, `error` and `place`."""
 
 
 class Result(NamedTuple):

@@ -41,7 +41,7 @@ def rows_of(record: Record) -> list[tuple[Any, ...]]:
         span = entry["evidence"][0] if entry["evidence"] else {}
         code = (entry[name] for name in ("code", "description", "chapter", "score", "assigned", "principal", "rule"))
         rows.append((*head, *code, span.get("text"), span.get("start"), span.get("end"), None))
-    error = f"{record['place']}: {record['error']}" if "error" in record else None
+    error = ": ".join(filter(None, (record.get("place"), record.get("error")))) or None
     return rows or [(*head, "", None, None, None, False, False, None, None, None, None, error)]
 
 

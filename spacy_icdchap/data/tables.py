@@ -292,7 +292,7 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambd
 
 
 def read_objects(path: Path, options: TableOptions) -> Iterator[tuple[dict[str, Any], str] | RowError]:
-    """Each JSON object with its place. A `.json` file is read whole; JSON Lines stream."""
+    """Each JSON object with its place. JSON Lines stream; any other JSON is read whole."""
 
     def items() -> Iterator[tuple[dict[str, Any], str] | RowError]:
         with open_text(path, options.encoding) as stream:
@@ -303,16 +303,15 @@ def read_objects(path: Path, options: TableOptions) -> Iterator[tuple[dict[str, 
 
 
 def _json_document(stream: IO[str], name: str, encoding: str) -> Iterator[tuple[dict[str, Any], str] | RowError]:
-    text = stream.read()
-    try:
-        value = _DECODER.decode(text)
-    except (json.JSONDecodeError, RecursionError) as error:
-        if getattr(error, "msg", "") != "Extra data":
-            line = getattr(error, "lineno", 1)
-            cause = encoding_advice(encoding) if is_undecoded(text[:100]) else "not valid JSON"
-            raise InputError(f"{name}, line {line}: {cause}") from None
-        yield from _json_lines(text.split("\n"), name, encoding)
+    first = stream.readline()
+    if first.lstrip().startswith("{") and first.rstrip().endswith("}"):
+        yield from _json_lines(chain([first], stream), name, encoding)  # Spark and BigQuery name JSON Lines `.json`.
         return
+    try:
+        value = _DECODER.decode(first + stream.read())
+    except (json.JSONDecodeError, RecursionError) as error:
+        cause = encoding_advice(encoding) if is_undecoded(first[:100]) else "not valid JSON"
+        raise InputError(f"{name}, line {getattr(error, 'lineno', 1)}: {cause}") from None
     for number, item in enumerate(value if isinstance(value, list) else [value], 1):
         yield _placed(item, f"{name}, item {number}" if isinstance(value, list) else name)
 
