@@ -2,7 +2,7 @@
 
 import typer
 
-from . import code, explain
+from . import code, convert, corpus, explain, package
 from .options import command
 
 app = typer.Typer(
@@ -24,3 +24,6 @@ def main() -> None:
 
 app.command("code")(command(code.code))
 app.command("explain")(command(explain.explain))
+app.command("convert")(command(convert.convert))
+app.command("corpus")(command(corpus.corpus))
+app.command("package")(command(package.package))

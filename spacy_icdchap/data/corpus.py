@@ -6,9 +6,10 @@ for note in read_corpus("corpus/mine/test"): ...
 
 import hashlib
 import random
-import shutil
+import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
@@ -46,6 +47,17 @@ class LabelledNote:
         spans = {code: tuple((start, end) for start, end in found) for code, found in self.evidence.items()}
         object.__setattr__(self, "codes", tuple(dict.fromkeys(self.codes)))
         object.__setattr__(self, "evidence", spans)
+
+
+def locate_quotes(text: str, quotes: Iterable[tuple[str, str]]) -> dict[str, list[tuple[int, int]]]:
+    """Evidence from (code, quote) pairs: where each quote first stands in the text, as whole words if it ever does."""
+    evidence: dict[str, list[tuple[int, int]]] = {}
+    for code, quote in quotes:
+        if quote and quote in text:
+            whole = re.search(rf"(?<!\w){re.escape(quote)}(?!\w)", text)
+            start = whole.start() if whole else text.index(quote)
+            evidence.setdefault(code, []).append((start, start + len(quote)))
+    return evidence
 
 
 def draw(key: str, seed: int = 0) -> float:
@@ -92,21 +104,32 @@ def check_output(path: Path, overwrite: bool) -> None:
         raise FileExistsError(f"{path} holds more than a corpus, so it was not replaced. Choose another folder")
 
 
-def write_corpus(
-    path: Path | str, notes: Iterable[tuple[str, LabelledNote]], overwrite: bool = False
-) -> dict[str, int]:
-    """Streams (split, note) pairs into a folder, which appears only once it is whole. Returns each split's size."""
+@contextmanager
+def drafting(path: Path | str, overwrite: bool) -> Iterator[Path]:
+    """A private folder to write a corpus in. It takes the place of `path` only once it is whole."""
     path = Path(path).resolve()
     check_output(path, overwrite)
     path.parent.mkdir(parents=True, exist_ok=True)
-    counts = dict.fromkeys(SPLITS, 0)
     with tempfile.TemporaryDirectory(prefix=f".{path.name}-", suffix=".partial", dir=path.parent) as scratch:
         draft = Path(scratch, "corpus")
+        draft.mkdir(mode=0o700)
+        yield draft
+        if path.exists():
+            path.rename(Path(scratch, "replaced"))
+        draft.rename(path)
+
+
+def write_corpus(
+    path: Path | str, notes: Iterable[tuple[str, LabelledNote]], overwrite: bool = False
+) -> dict[str, int]:
+    """Streams (split, note) pairs into a folder. Returns each split's size; an empty split gets no folder."""
+    counts = dict.fromkeys(SPLITS, 0)
+    with drafting(path, overwrite) as draft:
         shards = {split: _Shard() for split in SPLITS}
         tokenizer = spacy.blank("en").tokenizer
 
         def flush(split: str) -> None:
-            (draft / split).mkdir(parents=True, exist_ok=True)
+            (draft / split).mkdir(exist_ok=True)
             shards[split].to_disk(draft / split / f"{(counts[split] - 1) // SHARD_NOTES:05}.spacy")
             shards[split] = _Shard()
 
@@ -117,14 +140,11 @@ def write_corpus(
                 flush(split)
             if number % 5000 == 0:  # A vocabulary keeps every number and name that it has seen.
                 tokenizer = spacy.blank("en").tokenizer
+        if not any(counts.values()):
+            raise ValueError(f"There are no labelled notes to write to {path}")
         for split in SPLITS:
             if len(shards[split]):
                 flush(split)
-        if not draft.exists():
-            raise ValueError(f"There are no labelled notes to write to {path}")
-        if path.exists():
-            shutil.move(path, Path(scratch, "replaced"))
-        draft.rename(path)
     return counts
 
 

@@ -1,0 +1,1 @@
+"""The named corpora, a module each. A source that is missing stops with a message; none stands in for another."""

@@ -1,0 +1,1 @@
+"""From labelled notes to an evaluated, installable pipeline."""
