@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -22,3 +23,11 @@ def data_dir():
     if not folder or not Path(folder).is_dir():
         pytest.skip("needs outside data: set ICDCHAP_DATA to its folder")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def archive():
+    """Bundled notes, as `{id, text}`."""
+    paths = sorted((Path(__file__).parents[1] / "assets/notes").glob("*.jsonl"))
+    notes = [json.loads(line) for path in paths for line in path.read_bytes().splitlines()]
+    return [{"id": note["id"], "text": note["text"]} for note in notes[:500]]
