@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def code(
     inputs: Annotated[
-        list[Path] | None, typer.Argument(metavar="INPUT...", help="Files or folders; - or nothing is standard input.")
+        list[Path] | None, typer.Argument(metavar="INPUT", help="Files or folders; - or nothing is standard input.")
     ] = None,
     model: options.Model = "icd10cm",
     output: Annotated[

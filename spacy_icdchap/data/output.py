@@ -80,7 +80,7 @@ class Output:
         return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
-        if not self._state.chunks:
+        if not self._state.counts.notes:
             self._clear()
         self._release()
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):

@@ -54,7 +54,7 @@ def arrow_schema() -> "pyarrow.Schema":
 def arrow_batch(rows: Sequence[tuple[Any, ...]]) -> "pyarrow.RecordBatch":
     import pyarrow
 
-    return pyarrow.record_batch(list(zip(*rows, strict=True)) or [[] for _ in COLUMNS], schema=arrow_schema())
+    return pyarrow.record_batch(list(zip(*rows, strict=True)) or [() for _ in COLUMNS], schema=arrow_schema())
 
 
 def csv_cell(value: Any) -> Any:

@@ -155,14 +155,15 @@ def _read_delimited(path: Path, columns: Sequence[Column], options: TableOptions
         usual = "\t" if format_of(path, options.format) == "tsv" else ","
         choices = {mark: _choose_header([_split(line, mark) for line in head], columns) for mark in usual + DELIMITERS}
         delimiter = max(choices, key=lambda mark: choices[mark][0])
-        (needed, _), start = choices[delimiter]
-        if needed < sum(column.needed for column in columns) and is_undecoded("".join(head[: start + 1])):
+        _, start = choices[delimiter]
+        if is_undecoded("".join(head[: start + 1])):
             raise InputError(f"{name}: {encoding_advice(options.encoding)}")
         header = _split(head[start], delimiter)
         positions = find_columns(header, columns, name)
         width = max(at for at, cell in enumerate(header) if cell.strip()) + 1
         least = max((positions[column.role] + 1 for column in columns if column.needed), default=0)
-        for number, cells, problem in _parse(chain(head[start + 1 :], stream), start + 2, delimiter, width):
+        lines, spaced = chain(head[start + 1 :], stream), f"{delimiter} " in head[start]
+        for number, cells, problem in _parse(lines, start + 2, delimiter, spaced, width):
             if problem is None and _is_filler(cells, header):
                 continue
             place = f"{name}, line {number}"
@@ -179,7 +180,7 @@ def _read_delimited(path: Path, columns: Sequence[Column], options: TableOptions
 
 
 def _parse(
-    lines: Iterator[str], number: int, delimiter: str, width: int
+    lines: Iterator[str], number: int, delimiter: str, spaced: bool, width: int
 ) -> Iterator[tuple[int, list[str], str | None]]:
     """Each row's first line number, cells and problem. Rows that a stray quote swallowed are read again."""
     taken: list[str] = []
@@ -190,7 +191,7 @@ def _parse(
             taken.append(line)
             yield line
 
-    reader = csv.reader(feed(), delimiter=delimiter, strict=True)
+    reader = csv.reader(feed(), delimiter=delimiter, skipinitialspace=spaced, strict=True)
     doubtful_until = 0
     while True:
         taken.clear()
@@ -208,7 +209,7 @@ def _parse(
         if problem:
             doubtful_until = max(doubtful_until, number + len(taken))
             again.extendleft(reversed(taken[1:]))
-            reader = csv.reader(feed(), delimiter=delimiter, strict=True)
+            reader = csv.reader(feed(), delimiter=delimiter, skipinitialspace=spaced, strict=True)
         number += 1 if problem else len(taken)
 
 
@@ -347,7 +348,8 @@ def object_row(item: dict[str, Any], place: str, columns: Sequence[Column], opti
 @lru_cache(maxsize=256)
 def _object_layout(header: tuple[str, ...], columns: tuple[Column, ...]) -> tuple[dict[str, int], str | None]:
     """Objects may differ in their keys, so a missing one is that row's problem alone."""
-    positions, problem = {}, None
+    positions: dict[str, int] = {}
+    problem = None
     for column in columns:
         try:
             positions |= find_columns(header, [column], "")

@@ -36,11 +36,11 @@ def render_text(content: Content, color: bool) -> str:
     if not content.codes:
         lines.append("No code was found.")
     text = "\n".join(lines)
-    return text if color else typer.unstyle(text)
+    return text if color else re.sub(r"\x1b\[\d+m", "", text)
 
 
 def _note(content: Content) -> str:
-    parts = []
+    parts: list[str] = []
     before: list[str] = []
     for piece in content.pieces:
         if piece.section:
