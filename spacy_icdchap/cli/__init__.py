@@ -2,7 +2,7 @@
 
 import typer
 
-from . import code, convert, corpus, explain, package
+from . import code, convert, corpus, explain, export, package, review, serve
 from .options import command
 
 app = typer.Typer(
@@ -27,3 +27,6 @@ app.command("explain")(command(explain.explain))
 app.command("convert")(command(convert.convert))
 app.command("corpus")(command(corpus.corpus))
 app.command("package")(command(package.package))
+app.command("review")(command(review.review))
+app.command("export")(command(export.export))
+app.command("serve")(command(serve.serve))
