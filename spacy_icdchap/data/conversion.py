@@ -1,5 +1,6 @@
 """Converts notes and labels to a corpus."""
 
+import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -98,7 +99,18 @@ def save(pairs: Iterable[tuple[str, LabelledNote]], output: Path, overwrite: boo
 
 
 def _shown(items: Iterable, title: str, options: CorpusOptions, total: int | None = None) -> Iterable:
-    return tqdm(items, title, total, leave=False, unit=" notes", delay=2, mininterval=2, disable=not options.progress)
+    wait = 1 if sys.stderr.isatty() else 30
+    return tqdm(
+        items,
+        title,
+        total,
+        leave=False,
+        unit=" notes",
+        delay=wait,
+        mininterval=wait,
+        maxinterval=wait,
+        disable=not options.progress,
+    )
 
 
 def _add_procedures(labels: Labels, paths: Sequence[Path | str], options: LabelOptions, findings: Findings) -> None:

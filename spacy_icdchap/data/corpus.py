@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any, cast
 
 import numpy
 import spacy
@@ -29,6 +30,7 @@ KEY = "icdchap"
 SPLITS = ("train", "valid", "test")
 SHARD_NOTES = 250
 SHUFFLE_BUFFER = 500
+CACHED_WORDS = 300_000
 
 
 @dataclass(frozen=True)
@@ -126,26 +128,47 @@ def write_corpus(
     counts = dict.fromkeys(SPLITS, 0)
     with drafting(path, overwrite) as draft:
         shards = {split: _Shard() for split in SPLITS}
-        tokenizer = spacy.blank("en").tokenizer
+        tokenizer = _Tokenizer()
 
         def flush(split: str) -> None:
             (draft / split).mkdir(exist_ok=True)
             shards[split].to_disk(draft / split / f"{(counts[split] - 1) // SHARD_NOTES:05}.spacy")
             shards[split] = _Shard()
 
-        for number, (split, note) in enumerate(notes, 1):
+        for split, note in notes:
             shards[split].add_note(tokenizer(note.text), note)
             counts[split] += 1
             if len(shards[split]) == SHARD_NOTES:
                 flush(split)
-            if number % 5000 == 0:  # A vocabulary keeps every number and name that it has seen.
-                tokenizer = spacy.blank("en").tokenizer
         if not any(counts.values()):
             raise ValueError(f"There are no labelled notes to write to {path}")
         for split in SPLITS:
             if len(shards[split]):
                 flush(split)
     return counts
+
+
+class _Tokenizer:
+    """spaCy's English tokens, four times as fast.
+
+    spaCy caches no word that follows a line break in its text, so each new word is first shown to it alone.
+    """
+
+    def __init__(self) -> None:
+        self._start()
+
+    def _start(self) -> None:
+        self._seen: set[str] = set()
+        self._tokenizer = cast(Any, spacy.blank("en").tokenizer)
+        self._tokenizer.max_cache_size = 2 * CACHED_WORDS
+
+    def __call__(self, text: str) -> Doc:
+        if len(self._seen) > CACHED_WORDS:  # The vocabulary would keep every number and name.
+            self._start()
+        for word in set(text.split()) - self._seen:
+            self._seen.add(word)
+            self._tokenizer(word)
+        return self._tokenizer(text)
 
 
 class _Shard(DocBin):

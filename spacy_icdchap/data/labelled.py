@@ -50,12 +50,19 @@ def open_inputs(
         raise InputError("Labelled notes are read twice, so they cannot come from standard input. Name a file")
     if labels:
         table = read_labels(labels, label_options, findings)
-        return table, _keyed(notes, note_options, table.key_column)
-    same_table = {name: getattr(note_options, name) for name in ("format", "encoding", "sheet")}
-    key = note_columns(note_options)[1]
-    table = read_labels(notes, replace(label_options, **same_table), findings, key=key)
-    items = read_notes(notes, note_options)
-    return table, (item if isinstance(item, NoteError) else (item.id, item) for item in items)
+        keyed = _keyed(notes, note_options, table.key_column)
+    else:
+        same_table = {name: getattr(note_options, name) for name in ("format", "encoding", "sheet")}
+        table = read_labels(notes, replace(label_options, **same_table), findings, key=note_columns(note_options)[1])
+        keyed = (item if isinstance(item, NoteError) else (item.id, item) for item in read_notes(notes, note_options))
+    return table, map(_as_chosen, keyed) if note_options.categories else keyed
+
+
+def _as_chosen(item: Keyed) -> Keyed:
+    """A note of a category that the user chose is never passed over for a discharge summary."""
+    if isinstance(item, NoteError) or fold(item[1].category or "") in _ADDENDA:
+        return item
+    return item[0], replace(item[1], category=None)
 
 
 def _keyed(notes: Sequence[Path | str], options: NoteOptions, heading: str) -> Iterator[Keyed]:
@@ -99,6 +106,7 @@ class Joined:
         self._blank: set[str] = set()
         self._summaries_only = False
         self._categorised: set[tuple[str, int]] = set()
+        self._other_kinds: set[str] = set()
         self.patients: dict[str, str | None] = {}
         findings.system = labels.system
         unlabelled: dict[str, None] = {}
@@ -108,7 +116,7 @@ class Joined:
                 key = item[0] and join_key(item[0])
                 if key and key in labels.codings:
                     self._add(key, item[1])
-                else:
+                elif item[1].place not in reported:
                     unlabelled[key or item[1].id] = None
             elif "entered in error" in item.message:
                 findings.remark("Notes marked as entered in error, left out", item.id or item.place)
@@ -122,8 +130,10 @@ class Joined:
         if of_admission and category == DISCHARGE_SUMMARY:
             self._summaries_only = True
         other_kind = bool(of_admission and category and category not in (DISCHARGE_SUMMARY, *_ADDENDA))
-        if other_kind and self._summaries_only:
-            return
+        if other_kind:
+            self._other_kinds.add(category[:40])
+            if self._summaries_only:
+                return
         if not note.text.strip():
             self._blank.add(key)
             return
@@ -163,6 +173,8 @@ class Joined:
                 labels.codings[key].faulty = True
         self._parts = {key: found for key, found in parts.items() if found and not labels.codings[key].faulty}
         self.patients = {key: self.patients[key] for key in self._parts}
+        if self._summaries_only:
+            remark("Categories left out for discharge summaries (see --category)", *sorted(self._other_kinds))
         remark("Notes with no labels, left out", *(key for key in unlabelled if key not in labels.others))
         remark("Notes coded in the other system, left out", *(key for key in unlabelled if key in labels.others))
         remark("Labelled ids with no note, left out", *(key for key in missing if key not in self._blank))

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from ..icd import get_system
-from .columns import Column
+from .columns import Column, fold
 from .files import InputError, format_of, name_of
 from .findings import Findings
 from .label_cells import parse_code, parse_system, split_cell
@@ -29,12 +30,14 @@ _VAGUE_CODE_NAMES = "label labels target targets dx diagnosis diagnoses"
 _SYSTEM_NAMES = "icd_version code_system coding_system system icd_type code_type vocabulary_id version"
 _SEQUENCE_NAMES = "seq_num seq sequence sequence_no sequence_number seq_no dx_seq rank position priority"
 _ENDINGS = ("", "_code", "_codes", "_dx", "_dx_code", "_diagnosis", "_diagnoses", "_diagnosis_code", "_diagnosis_codes")
-_MOST_CODE_COLUMNS = 50
-_YES, _NO = (
-    {"1", "1.0", "y", "yes", "true", "t", "x", "p", "principal", "primary"},
-    {"", "0", "0.0", "n", "no", "false"},
+# icd9 and icd10 name a system; icd9_1 and icd10_1 are numbered.
+_NUMBERED = re.compile(
+    r"(?!icd(?:9|10)$)(?=\D)(?:secondary|other)?(?:icd(?:9|10)?(?:cm)?)?(?:dx|diag|diagnosis)?(?:code)?(\d{1,2})"
 )
-_NO |= {"f", "s", "secondary"}
+_MOST_CODE_COLUMNS = 99
+_CODE_ROLES = ("code", "principal")
+_YES = {"1", "1.0", "y", "yes", "true", "t", "x", "p", "principal", "primary"}
+_NO = {"", "0", "0.0", "n", "no", "false", "f", "s", "secondary"}
 
 
 @dataclass(frozen=True)
@@ -111,11 +114,21 @@ def label_columns(options: LabelOptions) -> list[Column]:
             "--code-column",
         )
     )
-    stems = f"{_CODE_NAMES} {own} dx diag diagnosis secondary secondary_dx secondary_diagnosis".split()
-    for n in range(1, _MOST_CODE_COLUMNS + 1):
-        numbered = (f"{stem}{number}" for stem in stems for number in (n, f"{n:02}") if stem != "icd" or n < 9)
-        columns.append(optional(f"code {n}", " ".join(numbered), "--code-column"))
-    return columns
+    numbers = range(1, _MOST_CODE_COLUMNS + 1)
+    return columns + [_Numbered(f"code {n}", (), "--code-column", required=False, many=True) for n in numbers]
+
+
+class _Numbered(Column):
+    """One of dx1, dx2 and so on."""
+
+    def matches(self, header: Sequence[str]) -> list[int]:
+        return [at for at, name in enumerate(header) if _numbered_role(name[:40]) == self.role]
+
+
+@lru_cache(maxsize=4096)
+def _numbered_role(heading: str) -> str | None:
+    match = _NUMBERED.fullmatch(fold(heading))
+    return match and f"code {int(match[1])}"
 
 
 def read_labels(
@@ -134,6 +147,11 @@ def read_labels(
     return reader.finish(", ".join(map(name_of, files[:3])))
 
 
+def _safe(row: Row) -> dict[str, str]:
+    """The id of a broken row, unless it may be a piece of a note."""
+    return {"id": row.get("id")} if re.fullmatch(r"\S{0,30}\d\S{0,30}", row.get("id")) else {}
+
+
 class _Reader:
     def __init__(self, options: LabelOptions, findings: Findings, key: Column | None, procedures: bool) -> None:
         self.options, self.findings, self.procedures = options, findings, procedures
@@ -149,13 +167,20 @@ class _Reader:
         self.headings: set[str] = set()
 
     def read(self, path: Path) -> None:
-        zeros, key = ZeroWatch(), ""
+        zeros, key, kind = ZeroWatch(), "", format_of(path, self.options.format)
         for row in read_rows(path, self.columns, self.options):
-            # A row with no id may continue the one above, as under merged cells.
-            own = join_key(row.values.get("id", "").strip()) if self.key.names or self.key.chosen else row.place
             if isinstance(row, Row):
                 self._check_header(row)
-                own = own if self.key_column else row.place
+                if kind in ("csv", "tsv", "text") and not any(role.startswith(_CODE_ROLES) for role in row.values):
+                    row = RowError(
+                        "the row ends before its codes. Put double quotes around a cell with a line break",
+                        row.place,
+                        _safe(row),
+                    )
+            # A row with no id may continue the one above, as under merged cells.
+            own = join_key(row.values.get("id", "").strip()) if self.key.names or self.key.chosen else row.place
+            if isinstance(row, Row) and not self.key_column:
+                own = row.place
             key = own or key
             try:
                 if isinstance(row, RowError) or not own:
@@ -164,19 +189,19 @@ class _Reader:
             except InputError:
                 raise
             except ValueError as error:
-                self.errors.append(NoteError(own or None, f"{error}", row.place))
+                self.errors.append(NoteError(own or None, str(error), row.place))
                 self.rows["bad"] += 1
                 if key:
                     self.codings.setdefault(key, Coding()).faulty = True
         if self.system == "icd9cm" and not (self.procedures or self.options.codes_as_typed):
-            zeros.check(path if format_of(path, self.options.format) == "excel" else None, self.headings)
+            zeros.check(path if kind == "excel" else None, self.headings)
 
     def _check_header(self, row: Row) -> None:
         if row.header == self.header:
             return
         self.header = row.header
         found = {column.role: row.header[at[0]] for column in self.columns if (at := column.matches(row.header))}
-        headings = {name for role, name in found.items() if role.startswith(("code", "principal"))}
+        headings = {name for role, name in found.items() if role.startswith(_CODE_ROLES)}
         file = row.place.rpartition(", ")[0] or row.place
         if not (headings - {found.get("principal")} or self.headings or self._holds_code(row)):
             advice = next(column for column in self.columns if column.role == "code").advice()

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from .columns import Column
-from .files import InputError, name_of, open_text
+from .files import InputError, format_of, name_of, open_text
 from .labels import KEY_NAMES, join_key
-from .tables import RowError, cell_text, read_rows
+from .tables import HEADER_WITHIN, RowError, cell_text, read_rows
 
 _NAMES = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(
     ("dev", "val", "valid", "validation"), "valid"
@@ -31,24 +31,30 @@ def read_splits(paths: Iterable[Path | str]) -> dict[str, str]:
 
 
 def _entries(path: Path) -> Iterator[tuple[str, str, str]]:
-    named = re.match(r"[a-z]*", path.name.lower())
     if path.suffix.lower() == ".feather":
         yield from _feather_entries(path)
-    elif named and named[0] in _NAMES and all(re.fullmatch(r"[\w./-]*", line) for line in _lines(path)):
-        keys = enumerate(_lines(path), 1)
-        yield from (
-            (key, named[0], f"{name_of(path)}, line {n}") for n, key in keys if key and not _COLUMNS[0].matches([key])
-        )
-    else:
-        for row in read_rows(path, _COLUMNS):
-            if isinstance(row, RowError):
-                raise InputError(f"{row.place}: {row.message}")
-            yield row.get("id"), row.get("split"), row.place
+        return
+    named = re.split(r"[^a-z]", path.name.lower())[0]
+    if named in _NAMES and format_of(path) in ("csv", "tsv", "text"):
+        with open_text(path, "utf-8") as stream:
+            lines = [line.strip('",; \t\r\n') for line in stream]
+        if not any("split" in line.lower() for line in lines[:HEADER_WITHIN]):
+            yield from _listed_entries(lines, named, name_of(path))
+            return
+    for row in read_rows(path, _COLUMNS):
+        if isinstance(row, RowError):
+            raise InputError(f"{row.place}: {row.message}")
+        yield row.get("id"), row.get("split"), row.place
 
 
-def _lines(path: Path) -> list[str]:
-    with open_text(path, "utf-8") as stream:
-        return [line.strip().strip('"') for line in stream]
+def _listed_entries(lines: list[str], split: str, file: str) -> Iterator[tuple[str, str, str]]:
+    if not any(lines):
+        raise InputError(f"{file}: the file is empty")
+    for number, key in enumerate(lines, 1):
+        if not re.fullmatch(r"[\w./-]*", key):
+            raise InputError(f"{file}, line {number}: not an id. A file named after a split holds one id a line")
+        if key and (number > 1 or not _COLUMNS[0].matches([key])):
+            yield key, split, f"{file}, line {number}"
 
 
 def _feather_entries(path: Path) -> Iterator[tuple[str, str, str]]:
