@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -17,6 +18,15 @@ from .code_figures import FREQUENT_FROM
 from .metrics import MIN_POSITIVES, Figure
 
 FILES = ("metrics.json", "report.html")
+
+
+def check_output(folder: Path, overwrite: bool) -> None:
+    """Finds, before the work is done, what would stop the report from being written."""
+    if existing := [folder / name for name in FILES if (folder / name).exists() and not overwrite]:
+        raise FileExistsError(f"{existing[0]} exists. Choose another folder, or give --overwrite")
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise NotADirectoryError(f"{nearest} is not a folder that can be written to. Choose another for the report")
 
 
 def write_report(results: Mapping[str, Any], output_dir: Path | str, template: str = "report.html") -> None:
