@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 from ..icd import get_system
 from ..icd.storage import write_table
 from ..icd.system import lineage
+from .phrasing import is_residual
 from .sources import RELEASES, Sources
 
 
@@ -81,6 +82,8 @@ def _write_codes(name: str, descriptions: dict[str, str], chronic_path: Path) ->
         "descriptions": [descriptions.get(code, "") for code in codes],
         "billable": "".join(str(int(code not in parents)) for code in codes),
         "chronic": "".join(str(int(is_chronic(code))) for code in codes),
+        "unspecified": "".join(str(int("unspecified" in descriptions.get(code, "").lower())) for code in codes),
+        "residual": "".join(str(int(is_residual(descriptions.get(code, "")))) for code in codes),
     }
     write_table(f"{name}.codes", table)
 

@@ -1,4 +1,4 @@
-"""Where the compiled tables live, and how they are read and written."""
+"""Where the compiled tables live, and how they are read and written. The same table always gives the same bytes."""
 
 import gzip
 import json
@@ -13,6 +13,9 @@ def read_table(name: str) -> Any:
 
 
 def write_table(name: str, table: Any) -> None:
-    """The same table always gives the same bytes."""
     data = json.dumps(table, separators=(",", ":"), sort_keys=True).encode()
     (TABLES / f"{name}.json.gz").write_bytes(gzip.compress(data, mtime=0))
+
+
+def arrays_path(name: str) -> Path:
+    return TABLES / f"{name}.npz"

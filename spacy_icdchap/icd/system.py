@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from .chapters import CHAPTERS, Chapter
@@ -27,6 +27,7 @@ class CodeSystem:
         self.title = _TITLES[name]
         self.chapters: tuple[Chapter, ...] = CHAPTERS[name]
         self._chapter_of: dict[str, int | None] = {}
+        self.excludes = lru_cache(2**16)(self._excludes)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return get_system, (self.name,)
@@ -44,6 +45,10 @@ class CodeSystem:
     def codes(self) -> list[str]:
         """Every code and category, sorted."""
         return self._table["codes"]
+
+    def flags(self, name: str) -> str:
+        """For "billable", "chronic", "unspecified" or "residual": a "1" or "0" for each of `codes`."""
+        return self._table[name]
 
     def position(self, code: str) -> int | None:
         """The code's index in `codes`, or None if the current code set lacks it."""
@@ -84,6 +89,9 @@ class CodeSystem:
         """Whether AHRQ's chronic condition indicator lists the code."""
         return self._has("chronic", code)
 
+    def is_unspecified(self, code: str) -> bool:
+        return self._has("unspecified", code)
+
     def _has(self, flag: str, code: str) -> bool:
         at = self.position(code)
         return at is not None and self._table[flag][at] == "1"
@@ -99,7 +107,9 @@ class CodeSystem:
     def billable_under(self, prefix: str) -> list[str]:
         """The billable codes that start with a prefix; all of them for the empty string."""
         codes, flags = self.codes, self._table["billable"]
-        return [codes[i] for i in range(bisect_left(codes, prefix), bisect_left(codes, prefix + "~")) if flags[i] == "1"]
+        return [
+            codes[i] for i in range(bisect_left(codes, prefix), bisect_left(codes, prefix + "~")) if flags[i] == "1"
+        ]
 
     def billable_in(self, chapter: Chapter) -> list[str]:
         return [code for code in self.billable_under("") if self.chapter_of(code) == chapter.number]
@@ -110,6 +120,24 @@ class CodeSystem:
             if others := [other for other in self.billable_under(ancestor) if other != code]:
                 return others
         return []
+
+    def clashes(self, code: str, other: str) -> bool:
+        """Whether an Excludes1 note at either code names the other."""
+        return self.excludes(code, other) or self.excludes(other, code)
+
+    def _excludes(self, code: str, other: str) -> bool:
+        """Whether an Excludes1 note at `code` names `other`. ICD-9-CM codes take their notes through the GEMs."""
+        notes = _excludes1_notes()
+        pairs = [(one, two) for one in self.as_icd10(code) for two in self.as_icd10(other)]
+
+        def named(one: str, two: str) -> bool:
+            ranges = (each for ancestor in lineage(one) for each in notes.get(ancestor, ()))
+            return any(first <= two <= last + "~" and not first <= one <= last + "~" for first, last in ranges)
+
+        return bool(pairs) and all(named(*pair) for pair in pairs)
+
+    def as_icd10(self, code: str) -> list[str]:
+        return [code] if self.name == "icd10cm" else self.gem(code)[:4]
 
     @cached_property
     def _gems(self) -> dict[str, list[str]]:
@@ -129,6 +157,11 @@ class CodeSystem:
                 nearest = max(relatives, key=lambda other: (other[7:] == code[7:], -len(other), other))
                 return self._gems[nearest]
         return []
+
+
+@cache
+def _excludes1_notes() -> dict[str, list[list[str]]]:
+    return read_table("icd10cm.excludes1")
 
 
 def lineage(code: str) -> list[str]:

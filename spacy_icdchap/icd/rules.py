@@ -1,0 +1,94 @@
+"""What the official tables and our own lists say of codes that meet in one note."""
+
+from collections import defaultdict
+from functools import cache, cached_property, lru_cache
+from typing import NamedTuple
+
+from ..wordlists import read_list
+from .storage import read_table
+from .system import CodeSystem, get_system
+
+
+class CodeSet:
+    """Codes given as prefixes and ranges of prefixes, such as "I50 I51.4-I51.7"."""
+
+    def __init__(self, text: str) -> None:
+        self._ranges = [(part.partition("-")[0], part.rpartition("-")[2] + "~") for part in text.split()]
+        self.example = self._ranges[0][0]
+
+    def __contains__(self, code: str) -> bool:
+        return any(first <= code <= last for first, last in self._ranges)
+
+
+class Combination(NamedTuple):
+    """When a note has a code from each of `parts`, it gets `code`, which replaces the parts numbered in `replaces`."""
+
+    code: str
+    parts: tuple[CodeSet, ...]
+    replaces: tuple[int, ...]
+    rule: str
+
+
+class Rules:
+    """Routine symptoms are listed for ICD-10-CM only: ICD-9-CM codes take theirs through the GEMs."""
+
+    def __init__(self, system: CodeSystem) -> None:
+        self.system = system
+        self._table = read_table(f"{system.name}.rules")
+        self.explains = lru_cache(2**16)(self._explains)
+        self.combinations_led_by = lru_cache(2**14)(self._combinations_led_by)
+
+    def history_runs(self, kind: str) -> dict[str, list[int]]:
+        """For "past" or "family": each history code, with the starts and ends of the positions it stands for."""
+        return self._table[kind]
+
+    @cached_property
+    def _symptoms(self) -> list[tuple[CodeSet, CodeSet]]:
+        return [(CodeSet(symptoms), CodeSet(diseases)) for symptoms, diseases in read_list("symptoms")]
+
+    def _explains(self, disease: str, symptom: str) -> bool:
+        """Whether the symptom is routine for the disease."""
+        causes = [
+            diseases
+            for signs, diseases in self._symptoms
+            if any(code in signs for code in self.system.as_icd10(symptom))
+        ]
+        return any(code in diseases for diseases in causes for code in self.system.as_icd10(disease))
+
+    @cached_property
+    def _own_combinations(self) -> list[Combination]:
+        combinations = []
+        for name, code, rule, *parts in read_list("combinations"):
+            if name == self.system.name:
+                replaces = tuple(number for number, part in enumerate(parts) if part.startswith("!"))
+                combinations.append(
+                    Combination(code, tuple(CodeSet(part.lstrip("!")) for part in parts), replaces, rule)
+                )
+        return combinations
+
+    @cached_property
+    def _links(self) -> dict[str, list[Combination]]:
+        links = defaultdict(list)
+        for base, partner, code in self._table["links"]:
+            links[base].append(Combination(code, (CodeSet(base), CodeSet(partner)), (0,), "with"))
+        return links
+
+    def _combinations_led_by(self, code: str) -> list[Combination]:
+        """Those whose first part holds the code: our own, then the index's."""
+        return [each for each in self._own_combinations if code in each.parts[0]] + self._links.get(code, [])
+
+    def parts_of(self, code: str) -> list[str]:
+        """The plain codes that a combination code has replaced, where there is no doubt which."""
+        return self._replaced.get(code, [])
+
+    @cached_property
+    def _replaced(self) -> dict[str, list[str]]:
+        replaced: dict[str, list[str]] = {}
+        for code, parts, replaces, _ in self._own_combinations:
+            replaced.setdefault(code, [parts[n].example for n in replaces if self.system.is_billable(parts[n].example)])
+        return replaced
+
+
+@cache
+def get_rules(system: str) -> Rules:
+    return Rules(get_system(system))

@@ -1,0 +1,117 @@
+"""What the code model is told about each mention and its candidate code."""
+
+import numpy as np
+
+from ..ml.tally import Tally
+from ..text import tokens as flag
+from ..text.arrays import Array, mix, shifted
+from ..text.assertion import KINDS
+from ..text.mentions import ASSERTIONS, LEARNED, ORIGINS, PAST, Mentions
+from ..text.reading import Reading
+from ..text.sections import SECTIONS
+from .labels import Labels
+
+_CHAPTERS = 23
+_MEASURES = 26
+_TALLIES = 7
+N_FEATURES = (
+    len(ORIGINS) + len(ASSERTIONS) + len(SECTIONS) + _CHAPTERS + 8 + 4 + 4 + 4 + len(KINDS) + _MEASURES + 3 * _TALLIES
+)
+_DIAGNOSES = SECTIONS.index("discharge_diagnosis")
+
+
+def tally_keys(reading: Reading, mentions: Mentions, labels: Labels) -> Array:
+    """[kind, mention]: what a mention is counted under. Each tally says how often such a mention's code was right."""
+    code, category, form = labels.keys[mentions.code], labels.category_keys[mentions.code], reading.tokens.form
+    stated = (mentions.assertion <= PAST).astype(np.int64)
+    sure = stated * (1 + ((mentions.coverage == 1) & (mentions.outweighed == 0) & ~mentions.superseded))
+    written = mix(form[mentions.first], form[mentions.last])
+    return np.stack(
+        [
+            mix(mix(mentions.key, code), sure),
+            mix(mix(written, code), sure),
+            mix(code, sure),
+            mix(category, sure),
+            mix(mentions.key, sure),
+        ]
+    )
+
+
+def describe(
+    reading: Reading, mentions: Mentions, labels: Labels, tally: Tally, folds: Array, counts: Array, chapter_sums: Array
+) -> Array:
+    """[mention, N_FEATURES]. `counts` [mention, 4] sums up the candidate's mentions; `chapter_sums` is [note, chapter]."""
+    tokens, first, last = reading.tokens, mentions.first, mentions.last
+    note, chapter, learned = tokens.note[first], labels.chapters[mentions.code], mentions.origin == LEARNED
+    features = np.zeros((N_FEATURES, len(mentions)), np.float32)
+    at, columns = 0, np.arange(len(mentions))
+    for values, size in [
+        (mentions.origin, len(ORIGINS)),
+        (mentions.assertion, len(ASSERTIONS)),
+        (reading.section[first], len(SECTIONS)),
+        (chapter, _CHAPTERS),
+    ]:
+        features[at + values, columns] = 1
+        at += size
+
+    starts = np.append(np.flatnonzero(reading.opens_sentence), len(tokens))
+    sentence, lengths = reading.sentence[first], np.diff(tokens.bounds)[note]
+    span = last - first + 1
+    content = tokens.has(flag.WORD) & ~tokens.has(flag.FUNCTION)
+    worded = np.bincount(reading.sentence[content], minlength=len(starts)) > 0
+    order = np.cumsum(worded)
+    lists_diagnoses = np.bincount(tokens.note[reading.section == _DIAGNOSES], minlength=len(tokens.texts)) > 0
+    measures = [
+        mentions.rank / 2,
+        np.where(learned, 0, mentions.weight / 10),
+        np.where(learned, np.log1p(mentions.weight), 0),
+        np.where(learned, 0, 3 * (1 - mentions.coverage)),
+        np.where(learned, 2 * mentions.coverage, 0),
+        mentions.coverage == 1,
+        mentions.gap / 2,
+        mentions.commas,
+        mentions.outweighed > 0,
+        np.minimum(mentions.outweighed / 5, 2),
+        mentions.superseded,
+        span == 1,
+        np.log(span),
+        span / (starts[sentence + 1] - starts[sentence]),
+        reading.opens_sentence[first] | shifted(tokens.has(flag.BULLET))[first],
+        (shifted(content) & ~reading.opens_sentence)[first],
+        shifted(content & ~reading.opens_sentence, -1)[last],
+        shifted(tokens.has(flag.COLON) & ~reading.opens_sentence, -1)[last],
+        (first - tokens.bounds[note]) / lengths,
+        1
+        / np.maximum(
+            1
+            + order[sentence]
+            - (order - worded)[reading.sentence[np.minimum(reading.section_body[first], first)]]
+            - 1,
+            1,
+        ),
+        np.log1p(lengths / 200),
+        lists_diagnoses[note],
+        np.log1p(chapter_sums[note, chapter]),
+        np.log1p(np.minimum(np.abs(first - reading.section_body[first]), 100)) / 3,
+        tokens.has(flag.CAPITALS)[first],
+        tokens.has(flag.AMBIGUOUS)[first],
+    ]
+    keys = np.concatenate(
+        [tally_keys(reading, mentions, labels).ravel(), labels.keys[mentions.code], labels.category_keys[mentions.code]]
+    )
+    seen, right = (each.reshape(_TALLIES, -1) for each in tally.counts(keys, np.tile(folds[note], _TALLIES)))
+    blocks = [
+        mentions.source >> np.arange(8)[:, None] & 1,
+        mentions.routes >> np.arange(4)[:, None] & 1,
+        labels.flags[mentions.code].T,
+        np.where(mentions.cues > 0, 0.5 + 1 / np.maximum(mentions.cues, 1), 0).T,
+        np.log((right + 0.3) / (seen - right + 0.7)) / 2,
+        np.log1p(seen) / 3,
+        np.log1p(right) / 3,
+        measures,
+        np.log1p(counts).T,
+    ]
+    for block in blocks:
+        features[at : at + len(block)] = block
+        at += len(block)
+    return features.T

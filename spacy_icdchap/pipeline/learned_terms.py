@@ -1,0 +1,136 @@
+"""Terms learned from training notes, for codes that the terminologies' words miss. Only their hashes are kept."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..ml.tally import Tally
+from ..text import tokens as flag
+from ..text.arrays import Array, Columns, KeyIndex, mix, rank_in_run
+from ..text.assertion import NEGATED
+from ..text.mentions import LEARNED, PAST, Mentions, assess
+from ..text.reading import Reading
+from .component import Answers
+from .labels import Labels
+
+LEAST_SUPPORT = 2  # Notes in which the term stands and nothing else names the code. One with marked evidence is two.
+LEAST_PRECISION = 0.25
+MOST_TERMS = 3  # for one code in one note
+
+
+class Grams(Columns):
+    """Single words, pairs of near words, and the codes that whole terms name."""
+
+    key: Array
+    first: Array
+    last: Array
+
+
+def find_grams(reading: Reading, mentions: Mentions, labels: Labels) -> Grams:
+    tokens = reading.tokens
+    places = np.flatnonzero(tokens.has(flag.WORD) & ~tokens.has(flag.FUNCTION) & reading.readable)
+    places = places[reading.cues.before(NEGATED, places) == 0]
+    named = np.flatnonzero(mentions.plain & (mentions.assertion <= PAST))
+    parts = [
+        (tokens.stem[places], places, places),
+        (labels.keys[mentions.code[named]], mentions.first[named], mentions.last[named]),
+    ]
+    for step in (1, 2):
+        near = (reading.sentence[places[:-step]] == reading.sentence[places[step:]]) & (
+            places[step:] - places[:-step] <= 4
+        )
+        first, last = places[:-step][near], places[step:][near]
+        parts.append((tokens.stem[first] + tokens.stem[last], first, last))
+    key, first, last = map(np.concatenate, zip(*parts, strict=True))
+    return Grams(key=key, first=first, last=last)
+
+
+class LearnedTerms:
+    """Pairs of a gram and a code, with each pair's support and precision."""
+
+    def __init__(self, labels: Labels, state: dict[str, Any] | None = None) -> None:
+        self.labels = labels
+        self._support, self._precision = (
+            Tally.from_dict(state[name]) if state else Tally() for name in ("support", "precision")
+        )
+        numbers = np.array([labels.number(code) for code in state["names"]] if state else [], np.int64)
+        self._set_pairs(state["grams"] if state else numbers, numbers[state["codes"]] if state else numbers)
+        self._notes: list[tuple[Array, Array, Array, int]] = []
+
+    def _set_pairs(self, grams: Array, codes: Array) -> None:
+        self._grams, self._codes = np.unique(np.stack([grams, codes]), axis=1)
+        self._index = KeyIndex(self._grams)
+
+    def to_dict(self) -> dict[str, Any]:
+        numbers, codes = np.unique(self._codes, return_inverse=True)
+        pairs = {
+            "grams": self._grams.copy(),
+            "codes": codes.astype(np.int32),
+            "names": [self.labels.names[number] for number in numbers],
+        }
+        return pairs | {"support": self._support.to_dict(), "precision": self._precision.to_dict()}
+
+    def observe(self, reading: Reading, mentions: Mentions, answers: Sequence[Answers]) -> None:
+        """Notes the grams of training notes, and proposes those near the evidence of each code that no term names."""
+        tokens, grams = reading.tokens, find_grams(reading, mentions, self.labels)
+        sure = (mentions.coverage == 1) & (mentions.assertion <= PAST) & (mentions.outweighed == 0)
+        named = set(zip(tokens.note[mentions.first[sure]].tolist(), mentions.code[sure].tolist(), strict=True))
+        for note, (codes, _, evidence, fold) in enumerate(answers):
+            own, proposals = grams.take(tokens.note[grams.first] == note), [np.zeros((3, 0), np.int64)]
+            numbers = np.array([self.labels.number(code) for code in codes], np.int64)
+            for code, number in zip(codes, numbers.tolist(), strict=True):
+                if (note, number) not in named and self.labels.wanted[number]:
+                    inside = [
+                        (tokens.end[own.first] > start) & (tokens.start[own.last] < end)
+                        for start, end in evidence.get(code, ())
+                    ]
+                    keys = np.unique(own.key[np.any(inside, axis=0)] if inside else own.key)
+                    proposals.append(np.stack([keys, np.full_like(keys, number), np.full_like(keys, 1 + bool(inside))]))
+            self._notes.append((np.unique(own.key), numbers, np.concatenate(proposals, axis=1), fold))
+
+    def fit(self) -> None:
+        """Keeps the proposals that have support, and counts how often each pair is right."""
+        if not self._notes:
+            return
+        notes, self._notes = self._notes, []
+        seen, frequency = np.unique(np.concatenate([keys for keys, *_ in notes]), return_counts=True)
+        grams, codes, votes = np.concatenate([proposals for _, _, proposals, _ in notes], axis=1)
+        folds = np.repeat([fold for *_, fold in notes], [proposals.shape[1] for _, _, proposals, _ in notes])
+        _, pair = np.unique(self._pair_keys(grams, codes), return_inverse=True)
+        support = np.bincount(pair, votes)[pair]
+        kept = np.flatnonzero(
+            (support >= LEAST_SUPPORT) & (support >= LEAST_PRECISION / 2 * frequency[np.searchsorted(seen, grams)])
+        )
+        self._set_pairs(np.append(self._grams, grams[kept]), np.append(self._codes, codes[kept]))
+        kept = np.repeat(kept, votes[kept])
+        self._support.add(self._pair_keys(grams[kept], codes[kept]), folds[kept], np.ones(len(kept), bool))
+        rows = []
+        for keys, numbers, _, fold in notes:
+            entries = self._index.search(keys)[1]
+            rows.append((entries, np.full(len(entries), fold), np.isin(self._codes[entries], numbers)))
+        entries, folds, right = map(np.concatenate, zip(*rows, strict=True))
+        self._precision.add(self._pair_keys(self._grams[entries], self._codes[entries]), folds, right)
+
+    def _pair_keys(self, grams: Array, codes: Array) -> Array:
+        return mix(grams, self.labels.keys[codes])
+
+    def find(self, reading: Reading, mentions: Mentions, folds: Array) -> Mentions:
+        """Mentions whose `coverage` is the learned term's precision, and whose `weight` is its support."""
+        grams = find_grams(reading, mentions, self.labels)
+        rows, entries = self._index.search(grams.key)
+        grams, code = grams.take(rows), self._codes[entries]
+        note, keys = reading.tokens.note[grams.first], self._pair_keys(grams.key, code)
+        support, _ = self._support.counts(keys, folds[note])
+        seen, right = self._precision.counts(keys, folds[note])
+        precision = right / (seen + 1)
+        rows = np.flatnonzero((support >= LEAST_SUPPORT) & (precision >= LEAST_PRECISION))
+        candidate = note[rows] << 32 | code[rows]
+        order = np.lexsort((keys[rows], -precision[rows], candidate))
+        rows = rows[order[rank_in_run(candidate[order]) < MOST_TERMS]]
+        grams = grams.take(rows)
+        cues, assertion = assess(reading, grams.first, grams.last)
+        return mentions.blank(len(rows)).replace(
+            first=grams.first, last=grams.last, key=grams.key, code=code[rows], origin=np.full(len(rows), LEARNED),
+            weight=support[rows], coverage=precision[rows], cues=cues, assertion=assertion,
+        )  # fmt: skip
