@@ -19,7 +19,7 @@ DEMO_STORE = Path("icdchap-demo.sqlite")
 
 def review(
     inputs: Annotated[
-        list[Path] | None, typer.Argument(metavar="[NOTES]...", help="Files or folders to import; - is standard input.")
+        list[Path] | None, typer.Argument(metavar="NOTES", help="Files or folders to import; - is standard input.")
     ] = None,
     store: Annotated[Path | None, typer.Option("--store", help=f"The review file.  [default: {STORE}]")] = None,
     model: Annotated[

@@ -15,7 +15,7 @@ from .store import Store
 
 
 def download(store: Store, format: str) -> StreamingResponse:
-    """A corpus, shards, or a file with a manifest come as a zip. The header X-Left-Out counts notes that did not fit."""
+    """A corpus, shards, or a file with a manifest come as a zip. X-Left-Out counts the notes that did not fit."""
     # Drafts hold notes, so they lie beside the review file and not in the system's temporary folder.
     with TemporaryDirectory(prefix=".export-", dir=store.path.parent) as scratch:
         folder, left_out = Path(scratch, "files"), 0

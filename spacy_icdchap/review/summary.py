@@ -33,12 +33,12 @@ def summarise(connection: sqlite3.Connection, system: CodeSystem) -> dict[str, A
         if any(cell.any() for cell in cells.values()):
             counts = {name: int(cell.sum()) for name, cell in cells.items()}
             caught = int(((said != true) & doubted).sum())
-            chapters.append({"number": chapter.number, "notes": int(covered.sum()), "caught": caught, **counts})
+            chapters.append({"number": chapter.number, "caught": caught, **counts})
     changed = (removed + added) > 0
     coders = connection.execute(
         "SELECT finisher, count(*) FROM notes WHERE status = 'finished' GROUP BY 1 ORDER BY 2 DESC"
     )
-    waiting = connection.execute("SELECT count(*) FROM notes WHERE band = 'review' AND status != 'finished'")
+    waiting = connection.execute("SELECT count(*) FROM notes WHERE band = 'review' AND +status IN ('new', 'started')")
     return {
         "progress": count_statuses(connection),
         "in_review": waiting.fetchone()[0],

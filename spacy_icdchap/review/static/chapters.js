@@ -13,7 +13,9 @@ const GROUPS = [
 const fixed = (value) => value.toFixed(2);
 
 export function orderChapters(note) {
-  return GROUPS.flatMap(([, belongs]) => note.chapters.filter(belongs).sort((a, b) => b.coded - a.coded));
+  // An unlikely chapter that has a code deserves a look, so it leads its group.
+  const rank = (chapter) => Number(chapter.band === "reject" && !chapter.coded);
+  return GROUPS.flatMap(([, belongs]) => note.chapters.filter(belongs).sort((a, b) => rank(a) - rank(b)));
 }
 
 export function chapterList(note, current, { choose, commands, quote }) {
@@ -30,7 +32,7 @@ export function chapterList(note, current, { choose, commands, quote }) {
       "li.item",
       { class: classes(state), "data-chapter": chapter.number, "aria-current": isCurrent && "true", onclick: () => choose(chapter.number) },
       h("span.sign", { class: classes({ yes: chapter.verdict }), title: chapter.coded ? "Has a code" : "Has no code" }, sign),
-      h("span.name", { title: `${title} (${first}–${last})` }, h("b", {}, chapter.number), chapterName(chapter.number)),
+      h("span.name", { title: `${title} (${first}–${last})` }, h("b", {}, chapter.number), isCurrent ? title : chapterName(chapter.number)),
       detailed && h("span.score", { title: "The sum of the weights" }, fixed(chapter.sum)),
       detailed && h("div.more", {}, gauge(chapter, edges), entities(chapter, isCurrent)),
       isCurrent &&

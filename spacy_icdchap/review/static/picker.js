@@ -71,7 +71,7 @@ export function pickCode(noteKey, { title, detail, query = "", replacing = null 
       oninput: search,
       onkeydown,
     });
-    const dialog = openDialog(title, [detail && h("p.detail", {}, detail), input, list], "wide");
+    const dialog = openDialog(title, [detail && h("p.detail", {}, detail), input, list], "picker");
     dialog.addEventListener("close", () => resolve(null));
     input.select();
     search();

@@ -49,7 +49,7 @@ export async function queueScreen() {
       { class: classes({ current: at === cursor }), onclick: () => go(`note/${note.key}`) },
       h("td.id", { title: note.id }, h("a", { href: `#/note/${note.key}`, tabindex: -1 }, note.id)),
       h("td.muted", {}, note.patient),
-      h("td", {}, doubts.slice(0, 2), doubts.length > 2 && h("span.muted", {}, `+${doubts.length - 2}`)),
+      h("td", {}, doubts.slice(0, 3), doubts.length > 3 && h("span.muted", {}, `+${doubts.length - 3}`)),
       h("td.code", {}, note.codes.join("  ")),
       h("td", {}, h("span", { class: `state ${note.status}` }, note.also_open ? `With ${note.also_open}` : STATUSES[note.status])),
     );

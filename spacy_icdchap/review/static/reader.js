@@ -3,6 +3,7 @@
 
 import { fill, h } from "./dom.js";
 
+const LONGEST_HEADING = 50;
 const length = (text) => Array.from(text).length;
 const isSpace = (character) => /\s/.test(character);
 
@@ -15,7 +16,7 @@ export class Reader {
     // A lone carriage return would not break the line.
     this.text = note.text.replace(/\r(?!\n)/g, "\n");
     this.characters = Array.from(this.text);
-    this.sections = note.sections;
+    this.sections = note.sections.map(([start, end, label]) => this.#section(start, end, label));
     this.mentions = note.mentions.map(([start, end, kind]) => ({ start, end, kind, tag: kind }));
     this.onSelect = onSelect;
     this.body = h("div.note-text", { translate: "no" });
@@ -31,22 +32,31 @@ export class Reader {
 
   slice = (start, end) => this.characters.slice(start, end).join("");
 
+  /** A section's heading is set in bold. Its normalised name is shown only where the heading does not say it. */
+  #section(start, end, label) {
+    const name = label.replaceAll("_", " ");
+    const opening = this.slice(start, Math.min(end, start + LONGEST_HEADING));
+    const heading = name === "preamble" ? "" : (opening.match(/^[^:\n]*(:|(?=\n))/)?.[0] ?? "");
+    const said = ["preamble", "other"].includes(name) || name.split(" ").some((word) => heading.toLowerCase().includes(word.slice(0, 6)));
+    return { start, end: start + length(heading), kind: "title", name, label: said ? null : name };
+  }
+
   /** `marks` are `{start, end, kind}`, and may overlap. */
   draw(marks = this.#marks) {
     this.takeBrowserSelection();
     this.#marks = marks;
     const selected = this.selection ? [{ start: this.selection[0], end: this.selection[1], kind: "selected" }] : [];
-    const waiting = [...this.mentions, ...marks, ...selected].sort((a, b) => b.start - a.start);
-    const labels = new Map(this.sections.map(([start, , label]) => [start, label.replaceAll("_", " ")]));
-    const edges = new Set([0, this.characters.length, ...labels.keys(), ...waiting.flatMap((m) => [m.start, m.end])]);
+    const waiting = [...this.sections, ...this.mentions, ...marks, ...selected].sort((a, b) => b.start - a.start);
+    const sections = new Map(this.sections.map(({ start, name, label }) => [start, { "aria-label": name, "data-label": label }]));
+    const edges = new Set([0, this.characters.length, ...waiting.flatMap((m) => [m.start, m.end])]);
     const cuts = [...edges].sort((a, b) => a - b);
     const blocks = [];
     let open = [];
     for (let at = 0; at + 1 < cuts.length; at++) {
       const [start, end] = [cuts[at], cuts[at + 1]];
-      if (!at || labels.has(start)) blocks.push(h("section", { "data-label": labels.get(start) }));
-      open = open.filter((mark) => mark.end > start);
+      if (!at || sections.has(start)) blocks.push(h("section", sections.get(start)));
       while (waiting.at(-1)?.start <= start) open.push(waiting.pop());
+      open = open.filter((mark) => mark.end > start);
       blocks.at(-1).append(this.#piece(start, end, open));
     }
     fill(this.body, blocks.length ? blocks : h("p.empty", {}, "This note is empty."));
@@ -72,10 +82,14 @@ export class Reader {
     this.element.scrollBy({ top: pages * this.element.clientHeight * 0.8 });
   }
 
+  #browserRange() {
+    const range = !getSelection().isCollapsed && getSelection().getRangeAt(0);
+    return range && range.intersectsNode(this.body) ? range : null;
+  }
+
   takeBrowserSelection() {
-    const chosen = getSelection();
-    if (chosen.isCollapsed || !chosen.getRangeAt(0).intersectsNode(this.body)) return;
-    const range = chosen.getRangeAt(0);
+    const range = this.#browserRange();
+    if (!range) return;
     const offset = (node, at, outside) => {
       if (!this.body.contains(node)) return outside;
       const before = new Range();
@@ -93,7 +107,7 @@ export class Reader {
 
   select(span) {
     if (!span && !this.selection) return;
-    if (this.body.contains(getSelection().anchorNode)) getSelection().removeAllRanges();
+    if (this.#browserRange()) getSelection().removeAllRanges();
     this.selection = span;
     this.draw();
     if (span) this.reveal(span[0]);

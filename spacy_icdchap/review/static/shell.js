@@ -14,9 +14,10 @@ export const session = {
 
 const element = (id) => document.getElementById(id);
 
+/** The first words of a chapter's title, such as "Blood". */
 export function chapterName(chapterNumber) {
   const title = session.chapters[chapterNumber - 1].title.replace(/^(Diseases of the|Certain) /, "");
-  const short = title.replace(/ and (blood-forming|connective|subcutaneous|contact|certain|abnormal).*/, "");
+  const short = title.split(/,| and /)[0];
   return short[0].toUpperCase() + short.slice(1);
 }
 
@@ -41,8 +42,8 @@ export function showProgress({ finished, total }) {
   fill(element("progress"), bar, `${number(finished)} of ${number(total)} finished`);
 }
 
-const KEY_NAMES = { ArrowDown: "↓", ArrowUp: "↑", ArrowLeft: "←", ArrowRight: "→", Escape: "Esc", " ": "Space" };
-const keycap = (key) => h("kbd", {}, key.split("+").map((part) => KEY_NAMES[part] ?? part).join(" "));
+const KEY_NAMES = { ArrowDown: "↓", ArrowUp: "↑", ArrowLeft: "←", ArrowRight: "→", Escape: "Esc", Shift: "⇧", " ": "Space" };
+const keycap = (key) => h("kbd", {}, key.split("+").map((part) => KEY_NAMES[part] ?? part).join(""));
 
 const EVERYWHERE = [
   { keys: ["1"], help: "Queue", run: () => go("queue") },

@@ -15,7 +15,7 @@ export async function summaryScreen() {
   const figures = h(
     "div.figures",
     {},
-    figure(number(progress.finished), "finished", summary.coders.map(([who, notes]) => `${who} ${number(notes)}`).join(", ")),
+    figure(number(progress.finished), "finished", summary.coders.map(([who, notes]) => `${number(notes)} by ${who}`).join(", ")),
     figure(number(left), "to do", `${number(summary.in_review)} in a review band; ${number(progress.held)} more on hold`),
     figure(percent(summary.unchanged, progress.finished), "needed no change", `${number(summary.unchanged)} of ${count(progress.finished, "finished note")}`),
     figure(percent(codes.kept, codes.kept + codes.removed), "of suggested codes kept", `${number(codes.kept)} kept, ${number(codes.removed)} removed, ${number(codes.added)} added`),
@@ -33,8 +33,8 @@ export function page(...content) {
 }
 
 function agreement(chapters) {
-  const row = ({ number: chapter, notes, both, pipeline_only: extra, coder_only: missed, caught }) => {
-    const cells = [percent(notes - extra - missed, notes), number(both), number(extra), number(missed), percent(caught, extra + missed)];
+  const row = ({ number: chapter, both, pipeline_only: extra, coder_only: missed, caught }) => {
+    const cells = [percent(both, both + extra + missed), number(both), number(extra), number(missed), percent(caught, extra + missed)];
     return h("tr", {}, h("td", {}, h("b", {}, chapter), chapterName(chapter)), cells.map((cell) => h("td", {}, cell)));
   };
   return h(
@@ -42,12 +42,12 @@ function agreement(chapters) {
     {},
     h("h2", {}, "Agreement by chapter"),
     table(["Chapter", "Agreed", "Both", "Pipeline only", "Coder only", "Flagged"], chapters.map(row)),
-    h("p.muted", {}, "Counts of finished notes. Flagged: the share of disagreements that fell in the review band."),
+    h("p.muted", {}, "Agreed: of the finished notes where either gave the chapter. Flagged: the disagreements that fell in the review band."),
   );
 }
 
 function errors({ curves, progress }) {
-  const partial = progress.finished < progress.total && " They are mostly the doubtful ones, so the rest may have fewer errors.";
+  const partial = progress.finished < progress.total && " Doubtful notes are finished first, so the rest may have fewer errors.";
   return h(
     "div.card",
     {},
