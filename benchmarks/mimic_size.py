@@ -2,6 +2,7 @@
 
 Run `python benchmarks/mimic_size.py`. `--scale 0.02` is a quick run. `--folder` keeps the files, the corpus and the
 model, and a later run there reuses the files. `--step` runs only the steps named. The full size takes 3 GB of disk.
+The training figure includes `initialize` and the checkpoints' evaluation.
 
 The notes are sentences of the bundled notes, descriptions of their codes, and numbers, in random order. They have
 MIMIC-III's size and layout, not its language, so scores on them mean nothing.
@@ -28,7 +29,11 @@ OTHER_WORDS = 250
 STEPS = ("convert", "train")
 NOTE_HEADER = "ROW_ID SUBJECT_ID HADM_ID CHARTDATE CHARTTIME STORETIME CATEGORY DESCRIPTION CGID ISERROR TEXT"
 HEADINGS = ("History of Present Illness", "Past Medical History", "Physical Exam", "Brief Hospital Course")
-TRAIN = "import sys; from spacy_icdchap.training.fitting import fit; fit(*sys.argv[1:], epochs=1, progress=True)"
+TRAIN = """
+import sys
+from spacy_icdchap.training import TrainingOptions, fit
+fit(*sys.argv[1:], TrainingOptions(epochs=1, progress=True), overwrite=True)
+"""
 
 
 def prose(rng: random.Random, sentences: list[str], words: int) -> str:

@@ -2,7 +2,7 @@
 
 import typer
 
-from . import code, convert, corpus, evaluate, explain, export, package, review, serve
+from . import code, convert, corpus, evaluate, explain, export, package, review, serve, train
 from .options import command
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ app.command("code")(command(code.code))
 app.command("explain")(command(explain.explain))
 app.command("convert")(command(convert.convert))
 app.command("corpus")(command(corpus.corpus))
+app.command("train")(command(train.train))
 app.command("evaluate", cls=evaluate.EvaluateCommand)(command(evaluate.evaluate))
 app.command("package")(command(package.package))
 app.command("review")(command(review.review))

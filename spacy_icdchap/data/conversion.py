@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from ..icd import PROCEDURE_PREFIX, get_system
 from .corpus import LabelledNote, check_output, split_patients, write_corpus
+from .drafts import scratch_near
 from .files import InputError
 from .findings import Findings
 from .label_choice import by_prefix, read_label_list, relabel
@@ -68,9 +69,7 @@ def convert_keyed(
     published = read_splits(options.splits)
     split_patients((), options.valid, options.test)
     labels_of = _choose_labels(labels, options, findings)
-    output.parent.mkdir(parents=True, exist_ok=True)
-    # Beside the output: the system's temporary folder may be held in memory.
-    with tempfile.TemporaryFile(dir=output.parent) as spool:
+    with scratch_near(output) as scratch, tempfile.TemporaryFile(dir=scratch) as spool:
         joined = Joined(_shown(notes, "Reading", options), labels, spool, findings)
         splits = _published(joined, published, findings) if options.splits else _by_patient(joined, options)
         if options.top is not None:

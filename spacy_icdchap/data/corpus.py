@@ -7,14 +7,11 @@ for note in read_corpus("corpus/mine/test"): ...
 import hashlib
 import random
 import re
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, cast
 
 import numpy
 import spacy
@@ -25,12 +22,13 @@ from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 from spacy.vocab import Vocab
 
+from .drafts import check_replaceable, drafting
+
 FORMAT = 1
 KEY = "icdchap"
 SPLITS = ("train", "valid", "test")
 SHARD_NOTES = 250
 SHUFFLE_BUFFER = 500
-CACHED_WORDS = 300_000
 
 
 @dataclass(frozen=True)
@@ -97,38 +95,20 @@ def split_notes(
 
 
 def check_output(path: Path, overwrite: bool) -> None:
-    """Refuses a path that holds anything, unless it is a corpus and may be replaced."""
-    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
-        return
-    if not overwrite:
-        raise FileExistsError(f"{path} exists. Choose another folder, or give --overwrite")
-    if not path.is_dir() or any(file.is_file() and file.suffix != ".spacy" for file in path.rglob("[!.]*")):
-        raise FileExistsError(f"{path} holds more than a corpus, so it was not replaced. Choose another folder")
-
-
-@contextmanager
-def drafting(path: Path | str, overwrite: bool) -> Iterator[Path]:
-    """A private folder to write a corpus in. It takes the place of `path` only once it is whole."""
-    path = Path(path).resolve()
-    check_output(path, overwrite)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{path.name}-", suffix=".partial", dir=path.parent) as scratch:
-        draft = Path(scratch, "corpus")
-        draft.mkdir(mode=0o700)
-        yield draft
-        if path.exists():
-            path.rename(Path(scratch, "replaced"))
-        draft.rename(path)
+    check_replaceable(path, overwrite, "corpus", lambda file: file.suffix == ".spacy")
 
 
 def write_corpus(
     path: Path | str, notes: Iterable[tuple[str, LabelledNote]], overwrite: bool = False
 ) -> dict[str, int]:
     """Streams (split, note) pairs into a folder. Returns each split's size; an empty split gets no folder."""
+    from ..pipeline.tokenizer import NoteTokenizer  # Here, as spaCy imports this module to list its readers.
+
+    check_output(Path(path), overwrite)
     counts = dict.fromkeys(SPLITS, 0)
-    with drafting(path, overwrite) as draft:
+    with drafting(Path(path)) as draft:
         shards = {split: _Shard() for split in SPLITS}
-        tokenizer = _Tokenizer()
+        tokenizer = NoteTokenizer(Vocab())
 
         def flush(split: str) -> None:
             (draft / split).mkdir(exist_ok=True)
@@ -140,35 +120,13 @@ def write_corpus(
             counts[split] += 1
             if len(shards[split]) == SHARD_NOTES:
                 flush(split)
+                tokenizer = NoteTokenizer(Vocab())  # A vocabulary keeps every number and name that it has seen.
         if not any(counts.values()):
             raise ValueError(f"There are no labelled notes to write to {path}")
         for split in SPLITS:
             if len(shards[split]):
                 flush(split)
     return counts
-
-
-class _Tokenizer:
-    """spaCy's English tokens, four times as fast.
-
-    spaCy caches no word that follows a line break in its text, so each new word is first shown to it alone.
-    """
-
-    def __init__(self) -> None:
-        self._start()
-
-    def _start(self) -> None:
-        self._seen: set[str] = set()
-        self._tokenizer = cast(Any, spacy.blank("en").tokenizer)
-        self._tokenizer.max_cache_size = 2 * CACHED_WORDS
-
-    def __call__(self, text: str) -> Doc:
-        if len(self._seen) > CACHED_WORDS:  # The vocabulary would keep every number and name.
-            self._start()
-        for word in set(text.split()) - self._seen:
-            self._seen.add(word)
-            self._tokenizer(word)
-        return self._tokenizer(text)
 
 
 class _Shard(DocBin):
@@ -193,7 +151,8 @@ def list_shards(path: Path | str) -> list[Path]:
     """The files of a split, which is a folder of shards or one file. Empty if there are none."""
     path = Path(path)
     if path.is_dir():
-        return sorted(path.rglob("[!.]*.spacy"))
+        shards = (file for file in path.rglob("*.spacy") if file.is_file())
+        return sorted(file for file in shards if not any(part[0] == "." for part in file.relative_to(path).parts))
     return [file for file in (path, path.with_name(f"{path.name}.spacy")) if file.is_file()][:1]
 
 
@@ -202,8 +161,9 @@ def is_corpus(path: Path | str) -> bool:
     return any(list_shards(Path(path, split)) for split in SPLITS)
 
 
-def count_notes(path: Path | str) -> int:
-    return sum(len(_open_shard(shard)) for shard in list_shards(path))
+def note_lengths(path: Path | str) -> list[int]:
+    """The number of tokens in each note of a split."""
+    return [len(tokens) for shard in _need_shards(path) for tokens in _open_shard(shard).tokens]
 
 
 def read_corpus(path: Path | str) -> Iterator[LabelledNote]:

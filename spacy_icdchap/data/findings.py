@@ -39,7 +39,8 @@ class Findings:
             unknown = [code for code, _ in self.unknown_codes.most_common()]
             lines.append(_listed("Codes that the current code set lacks or does not bill, kept", unknown))
         sizes = ", ".join(f"{count:,} {split}" for split, count in self.counts.items())
-        return [*lines, f"Notes: {sizes}. Distinct {self.system} labels: {len(self.codes):,}"]
+        labels = f"; {len(self.codes):,} distinct labels" if self.codes else ""
+        return [*lines, f"Notes in {self.system}: {sizes}{labels}"]
 
 
 def _listed(text: str, items: Collection[str]) -> str:

@@ -9,7 +9,8 @@ from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 from spacy.util import filter_spans
 
-from ..corpus import drafting
+from ..corpus import check_output
+from ..drafts import drafting
 from ..files import open_text
 from .folders import find_file, outside_folder
 
@@ -20,7 +21,8 @@ def convert_bc5cdr(output: Path, folder: Path | None = None, overwrite: bool = F
     """Writes train.spacy, valid.spacy and test.spacy with DISEASE entities. Returns the number of abstracts in each."""
     folder, nlp, counts = outside_folder("bc5cdr", folder), spacy.blank("en"), {}
     files = {split: find_file(folder, f"CDR_{name}.PubTator.txt") for split, name in _FILES.items()}
-    with drafting(output, overwrite) as draft:
+    check_output(output, overwrite)
+    with drafting(output) as draft:
         for split, file in files.items():
             docs = DocBin(["ENT_IOB", "ENT_TYPE"], docs=read_pubtator(file, nlp))
             docs.to_disk(draft / f"{split}.spacy")
