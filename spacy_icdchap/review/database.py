@@ -11,8 +11,8 @@ SCHEMA_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"ICDR")
 _WAIT_SECONDS = 20
 
-# `notes` is narrow, so that filters and the summary can scan all of it. Its columns from `status` on follow from
-# the suggestion and the decisions. Sets of chapters are bit masks.
+# The columns of `notes` from `status` on follow from the suggestion and the decisions. Sets of chapters are bit masks.
+# The index `queue` holds all that the filters read, so that one pass over it gives any view of the queue, in order.
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS pipelines (
@@ -24,6 +24,9 @@ CREATE TABLE IF NOT EXISTS notes (
     pipeline INTEGER NOT NULL REFERENCES pipelines, revision INTEGER NOT NULL DEFAULT 0,
     status TEXT, band TEXT, priority REAL, covered INTEGER, in_review INTEGER, in_accept INTEGER, predicted INTEGER,
     coded INTEGER, kept INTEGER, removed INTEGER, added INTEGER, finisher TEXT, codes TEXT
+);
+CREATE INDEX IF NOT EXISTS queue ON notes (
+    priority DESC, key, status, band, in_review, in_accept, coded, id, patient, admission, codes
 );
 CREATE INDEX IF NOT EXISTS notes_by_status ON notes (status);
 CREATE TABLE IF NOT EXISTS texts (key INTEGER PRIMARY KEY REFERENCES notes, text TEXT NOT NULL);

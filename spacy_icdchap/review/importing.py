@@ -62,12 +62,13 @@ def suggestion_of(result: Result) -> dict[str, Any]:
     assert result.doc is not None
     (doc,) = DocBin().from_bytes(result.doc).get_docs(Vocab())
     mentions = {(m["start"], m["end"], m["assertion"]) for m in doc._.mentions or () if m["assertion"] != "present"}
+    layout = doc.spans["sections"].attrs.get("layout", ()) if "sections" in doc.spans else ()
     return {
         "codes": [
             {**entry, "evidence": [[span["start"], span["end"]] for span in entry["evidence"]]}
             for entry in result.record["codes"]
         ],
         "chapters": result.record["chapters"],
-        "sections": [(span.start_char, span.end_char, span.label_) for span in doc.spans.get("sections", ())],
+        "sections": [(start, body, name) for start, body, name, _ in layout],
         "mentions": sorted(mentions),
     }

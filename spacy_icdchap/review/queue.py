@@ -1,5 +1,6 @@
 """The queue: each note's place in it, and filters and search over it."""
 
+import json
 import re
 import sqlite3
 from collections.abc import Collection, Iterable
@@ -11,6 +12,12 @@ from .sheet import Sheet, Status
 
 _MOST_TERMS = 8
 _SHORTEST_PREFIX = 3
+_CHAPTER_CLAUSES = {
+    "review": "in_review & :bit",
+    "accept": "in_accept & :bit",
+    "reject": "NOT (in_review | in_accept) & :bit",
+    None: "(in_review | in_accept | coded) & :bit",
+}
 
 
 class Filters(BaseModel):
@@ -19,10 +26,10 @@ class Filters(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     status: Status | Literal["open"] | None = None
-    chapter: int | None = Field(None, ge=1, le=62)
+    chapter: int | None = Field(default=None, ge=1, le=62)
     band: Literal["reject", "review", "accept"] | None = None
-    code: str = Field("", max_length=32)
-    search: str = Field("", max_length=200)
+    code: str = Field(default="", max_length=32)
+    search: str = Field(default="", max_length=200)
 
 
 def mask_of(chapters: Iterable[int]) -> int:
@@ -82,37 +89,33 @@ def neighbour(
 
 
 def _matching(connection: sqlite3.Connection, filters: Filters, including: int = 0) -> list[int]:
-    """One scan of the narrow table. A `+` keeps SQLite from an index, which would only jump about in it."""
+    """The keys of the notes that pass, in the queue's order."""
+    search, code = filters.search.strip(), filters.code.strip().upper().replace(".", "")
+    values = {**vars(filters), "search": search, "code": f" {code}", "bit": 1 << (filters.chapter or 0)}
     clauses = ["1"]
     if filters.status:
-        clauses.append("+status IN ('new', 'started')" if filters.status == "open" else "+status = :status")
+        clauses.append("status IN ('new', 'started')" if filters.status == "open" else "status = :status")
     if filters.chapter:
-        clauses.append(
-            {
-                "review": "in_review & :bit",
-                "accept": "in_accept & :bit",
-                "reject": "NOT (in_review | in_accept) & :bit",
-                None: "(in_review | in_accept | coded) & :bit",
-            }[filters.band]
-        )
+        clauses.append(_CHAPTER_CLAUSES[filters.band])
     elif filters.band:
         clauses.append("band = :band")
-    if code := filters.code.strip().upper().replace(".", ""):
-        clauses.append("instr(upper(replace(codes, '.', '')), :code)")
-    search = filters.search.strip()
-    words = _full_text_query(search)
-    if search:
-        in_text = "OR +key IN (SELECT rowid FROM words WHERE words MATCH :words)" if words else ""
-        clauses.append(
-            f"(instr(lower(id), lower(:search)) OR patient = :search OR admission = :search {in_text})",
-        )
-    values = {"bit": 1 << (filters.chapter or 0), "code": f" {code}", "search": search, "words": words}
-    cursor = connection.execute(
-        f"SELECT key FROM notes WHERE +key = :including OR {' AND '.join(clauses)} ORDER BY priority DESC, key",
-        {"status": filters.status, "band": filters.band, "including": including, **values},
-    )
-    cursor.row_factory = None
-    return [key for (key,) in cursor]
+    if code:
+        clauses.append("instr(replace(codes, '.', ''), :code)")
+    scan = "SELECT key FROM notes INDEXED BY queue WHERE"
+    passing = f"{scan} key = :including OR {' AND '.join(clauses)} ORDER BY priority DESC, key"
+    keys = _keys(connection, passing, values | {"including": including})
+    if not search:
+        return keys
+    named = f"{scan} instr(lower(id), lower(:search)) OR patient = :search OR admission = :search"
+    found = {including, *_keys(connection, named, values)}
+    if words := _full_text_query(search):
+        found.update(_keys(connection, "SELECT rowid AS key FROM words WHERE words MATCH :words", {"words": words}))
+    return list(filter(found.__contains__, keys))
+
+
+def _keys(connection: sqlite3.Connection, query: str, values: dict[str, Any]) -> list[int]:
+    """Fetched as one value: each row by itself would cost a turn at the interpreter's lock."""
+    return json.loads(connection.execute(f"SELECT json_group_array(key) FROM ({query})", values).fetchone()[0])
 
 
 def _full_text_query(search: str) -> str:

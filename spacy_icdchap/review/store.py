@@ -165,7 +165,9 @@ class Store(Database):
         with self.writing() as connection:
             stored = _load(connection, key)
             if stored.revision != revision:
-                raise Conflict("The note changed while you had it open, so your last step was not saved")
+                raise Conflict(
+                    "The note got other decisions or new suggestions while you had it open. Look at it again."
+                )
             changes: Changes = {}
             undoes = None
             if not isinstance(action, Undo):

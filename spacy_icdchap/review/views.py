@@ -67,8 +67,7 @@ def code_choices(sheet: Sheet, query: str, replacing: str | None) -> list[dict[s
     found = search_codes(system.name, query, _MOST_CHOICES) if query.strip() else []
     with suppress(ValueError):
         # A retired code is in no table, but may be what an older note needs.
-        if not system.is_known(typed := system.normalise(query)):
-            found = [*found, typed]
+        found = [typed, *found] if system.is_known(typed := system.normalise(query)) else [*found, typed]
     if replacing:
         words = query.lower().split()
         family = system.billable_under(replacing.partition(".")[0])

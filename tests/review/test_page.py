@@ -143,12 +143,32 @@ def test_a_conflict_and_a_lost_server_are_never_shown_as_saved(page, workbench, 
     page.expect("h1")
     decide(Reject(code="I10"), who="<i>Bo</i>")
     page.press("xf")
-    page.expect("#alert", "<i>Bo</i>: Rejected I10")
+    page.expect("dialog", "<i>Bo</i>: Rejected I10")
+    page.press("f", Keys.ESCAPE)
     assert (page.texts(".rejected .code"), len(store.get(1).history)) == (["I10"], 1)
     server.stop()
     page.press("y")
-    page.expect("#alert", "cannot be reached")
+    page.expect("dialog", "cannot be reached")
     assert page.texts("#status") == ["Not saved"]
+
+
+def test_the_browser_is_opened_with_a_link_that_works_once(page, launch, store, add, tmp_path, monkeypatch):
+    add()
+    link = tmp_path / "link"
+    monkeypatch.setenv("BROWSER", "sh -c 'echo $0 > draft && mv draft link' %s")
+    server = launch("review", "--store", store.path)
+    WebDriverWait(page.browser, 30, 0.02).until(lambda _: link.exists())
+    assert server.token not in link.read_text()
+    page.browser.get(link.read_text())
+    page.expect(".rows tr.current")
+    assert page.browser.current_url == f"{server.url}/"
+    page.browser.execute_script("sessionStorage.clear()")
+    page.browser.get(link.read_text())
+    page.expect("dialog", "Sign in")
+    page.press("wrong", Keys.ENTER)
+    page.expect("dialog", "not right")
+    page.press(server.token, Keys.ENTER)
+    page.expect("body:not(:has(dialog)) .rows tr.current")
 
 
 def test_markup_stays_text_and_highlights_stay_right(page, launch, tmp_path):

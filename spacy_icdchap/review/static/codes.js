@@ -32,7 +32,7 @@ export function codeList(note, current, { choose, commands }) {
       h("span.sign", { class: classes({ yes: item.assigned && item.verdict }), "aria-hidden": "true" }, sign),
       h("span.code", {}, item.code),
       h("span.name", {}, item.description, item.principal && h("span.tag.principal", {}, "Principal")),
-      h("span.score", { title: "The pipeline's probability" }, item.score === null ? "added" : percent(item.score)),
+      h("span.score", { title: "The pipeline's probability" }, item.score === null ? "added" : percent(Math.min(item.score, 0.99))),
       isCurrent && h("div.more", {}, h("p.muted", {}, facts(item)), buttons(commands(item))),
     );
   }
@@ -46,7 +46,7 @@ export function codeList(note, current, { choose, commands }) {
 }
 
 function facts(item) {
-  const rule = item.rule && `${item.suggested ? "added" : "withheld"} by rule: ${item.rule.replaceAll("_", " ")}`;
+  const rule = item.rule && `${item.suggested ? "added" : "withheld"} by rule: ${item.rule}`;
   const evidence = item.evidence.length ? count(item.evidence.length, "passage") : "no evidence";
   return [item.chapter ? `Chapter ${item.chapter}` : "Procedure", evidence, rule].filter(Boolean).join(" · ");
 }

@@ -1,6 +1,8 @@
 // One open note as the server last gave it, and the decisions on their way there.
 
 import { call } from "./client.js";
+import { tell } from "./dialogs.js";
+import { h } from "./dom.js";
 import { say, session, showProgress, warn } from "./shell.js";
 
 let unsaved = 0;
@@ -57,13 +59,11 @@ export class Desk {
       warn("");
       return true;
     } catch (failure) {
-      if (failure.status !== 409) {
-        Promise.reject(failure); // The page shows unhandled failures, and signs in again if need be.
-        return false;
-      }
-      this.#take(failure.body.note);
-      const news = this.note.history.slice(history.length).map(({ who, label }) => `${who}: ${label}.`);
-      warn(`${failure.message}. ${news.slice(-3).join(" ") || "It has new suggestions."} This is how it stands now.`);
+      if (failure.status === 409) this.#take(failure.body.note);
+      const news = this.note.history.slice(history.length).map(({ who, label }) => h("p", {}, `${who}: ${label}`));
+      // A dialog, as a quick typist would finish the note before seeing anything less. A refused token has its own.
+      if (failure.status === 401) Promise.reject(failure);
+      else tell("Your last step was not saved", [h("p", {}, failure.message), h("div.news", {}, news.slice(-8))]);
       return false;
     }
   }

@@ -14,6 +14,14 @@ export function openDialog(title, content, kind = "") {
   return dialog;
 }
 
+/** Takes the place of any other dialog. The button is not focused, so that only Esc or a click dismisses it. */
+export function tell(title, text) {
+  document.querySelector("dialog")?.close();
+  const button = h("button.primary", { onclick: () => dialog.close() }, "Back to the note (Esc)");
+  const dialog = openDialog(title, [h("div.text", {}, text), h("div.buttons", {}, button)]);
+  dialog.focus();
+}
+
 /** Resolves to the text entered (empty where there is no `field`), or to null if the coder backs out. */
 export function ask({ title, text, field, button }) {
   return new Promise((resolve) => {

@@ -10,10 +10,10 @@ const FORMATS = {
   jsonl: ["JSON Lines", "A record for each note, with evidence, the coder and the time."],
   parquet: ["Parquet", "A row for each note and code, for a warehouse."],
   fhir: ["FHIR R4", "Confirmed Conditions. Each note needs a patient id."],
-  omop: ["OMOP NOTE_NLP", "Each note needs an integer id."],
+  omop: ["OMOP NOTE_NLP", "A row for each code. Each note needs an integer id."],
   docbin: ["spaCy DocBin", "A Doc for each note, with its record."],
-  corpus: ["Training corpus", "Split by patient. Unzip it, then run: icdchap train corpus"],
 };
+const CORPUS = ["Training corpus", "Split by patient. Unzip it, then run: icdchap train corpus"];
 
 export async function exportScreen() {
   const { progress } = await call("api/summary");
@@ -23,7 +23,10 @@ export async function exportScreen() {
   return page(
     h("h1", {}, progress.finished ? `Export ${count(progress.finished, "finished note")}` : "No note is finished yet"),
     h("p.muted", {}, `Only finished notes are exported, with their final ${session.system} codes. The files hold patient data.`),
+    h("h2", {}, "Final codes"),
     h("div.formats", {}, Object.entries(FORMATS).map(choice)),
+    h("h2", {}, "For the next pipeline"),
+    h("div.formats", {}, choice(["corpus", CORPUS])),
   );
 }
 

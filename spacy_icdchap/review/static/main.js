@@ -12,8 +12,12 @@ import { summaryScreen } from "./summary.js";
 const SCREENS = { queue: queueScreen, note: noteScreen, summary: summaryScreen, export: exportScreen };
 const who = document.getElementById("who");
 let visits = 0;
+let signingIn = null;
 
-async function signIn() {
+/** Several calls may be refused at once, and the coder should be asked only once. */
+const signIn = () => (signingIn ??= askUntilSignedIn().finally(() => (signingIn = null)));
+
+async function askUntilSignedIn() {
   await takeTokenFromLink();
   for (let tries = 0; ; tries++) {
     try {

@@ -162,12 +162,15 @@ class NoteScreen {
 
   judge(yes) {
     if (this.column === "chapters") {
-      const { number, coded } = this.chapter;
+      const { number, coded, entities } = this.chapter;
       this.desk.decide({ kind: "chapter", number, applies: yes });
       const candidates = orderCodes(this.note).filter((item) => item.chapter === number);
       if (!yes || coded) return this.move(1);
-      // The chapter needs a code.
-      return candidates.length ? this.choose("codes", candidates[0].code) : this.add();
+      // The chapter needs a code: one of its candidates, or else one for its heaviest entity.
+      if (candidates.length) return this.choose("codes", candidates[0].code);
+      const [heaviest] = entities.toSorted((a, b) => b.weight - a.weight);
+      if (heaviest && !this.reader.selection) this.reader.select([heaviest.start, heaviest.end]);
+      return this.add();
     }
     if (!this.code) return;
     const { code } = this.code;

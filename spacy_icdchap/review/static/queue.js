@@ -46,8 +46,8 @@ export async function queueScreen() {
     const doubts = note.in_review.map((n) => h("span.tag.review", { title: chapterName(n) }, `${n} ${chapterName(n)}`));
     return h(
       "tr",
-      { class: classes({ current: at === cursor }), onclick: () => go(`note/${note.key}`) },
-      h("td.id", { title: note.id }, h("a", { href: `#/note/${note.key}`, tabindex: -1 }, note.id)),
+      { class: classes({ current: at === cursor }), onclick: () => open(note) },
+      h("td.id", { title: note.id }, note.id),
       h("td.muted", {}, note.patient),
       h("td", {}, doubts.slice(0, 3), doubts.length > 3 && h("span.muted", {}, `+${doubts.length - 3}`)),
       h("td.code", {}, note.codes.join("  ")),
@@ -58,8 +58,13 @@ export async function queueScreen() {
   const reveal = () => list.querySelector(".current")?.scrollIntoView({ block: "nearest" });
   const canTurn = (step) => offset + step * PAGE >= 0 && offset + step * PAGE < page.total;
   const turn = (step, at = 0) => canTurn(step) && load(offset + step * PAGE, at);
-  const open = () => page.notes[cursor] && go(`note/${page.notes[cursor].key}`);
   const refilter = debounce(() => load(0), 150);
+
+  function open(note = page.notes[cursor]) {
+    if (!note) return;
+    session.lastLeft = null;
+    go(`note/${note.key}`);
+  }
 
   function move(step) {
     if (!page.notes[cursor + step]) return turn(step, step > 0 ? 0 : PAGE);

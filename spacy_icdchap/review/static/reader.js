@@ -3,7 +3,7 @@
 
 import { fill, h } from "./dom.js";
 
-const LONGEST_HEADING = 50;
+const LONGEST_GAP = 30;
 const length = (text) => Array.from(text).length;
 const isSpace = (character) => /\s/.test(character);
 
@@ -16,8 +16,13 @@ export class Reader {
     // A lone carriage return would not break the line.
     this.text = note.text.replace(/\r(?!\n)/g, "\n");
     this.characters = Array.from(this.text);
-    this.sections = note.sections.map(([start, end, label]) => this.#section(start, end, label));
-    this.mentions = note.mentions.map(([start, end, kind]) => ({ start, end, kind, tag: kind }));
+    this.sections = note.sections.map((section) => this.#section(...section));
+    this.mentions = note.mentions.map(([start, end, kind], at) => {
+      // A run such as "no cough, fever or chills" gets one tag, at its end.
+      const [next, , nextKind] = note.mentions[at + 1] ?? [];
+      const runsOn = nextKind === kind && next - end < LONGEST_GAP && !/[.;\n]/.test(this.slice(end, next));
+      return { start, end, kind, tag: runsOn ? null : kind };
+    });
     this.onSelect = onSelect;
     this.body = h("div.note-text", { translate: "no" });
     this.element = h("div.reader", { tabindex: -1 }, this.body);
@@ -33,12 +38,11 @@ export class Reader {
   slice = (start, end) => this.characters.slice(start, end).join("");
 
   /** A section's heading is set in bold. Its normalised name is shown only where the heading does not say it. */
-  #section(start, end, label) {
+  #section(start, body, label) {
     const name = label.replaceAll("_", " ");
-    const opening = this.slice(start, Math.min(end, start + LONGEST_HEADING));
-    const heading = name === "preamble" ? "" : (opening.match(/^[^:\n]*(:|(?=\n))/)?.[0] ?? "");
-    const said = ["preamble", "other"].includes(name) || name.split(" ").some((word) => heading.toLowerCase().includes(word.slice(0, 6)));
-    return { start, end: start + length(heading), kind: "title", name, label: said ? null : name };
+    const heading = this.slice(start, body).toLowerCase();
+    const said = ["preamble", "other"].includes(name) || name.split(" ").some((word) => heading.includes(word.slice(0, 6)));
+    return { start, end: body, kind: "title", name, label: said ? null : name };
   }
 
   /** `marks` are `{start, end, kind}`, and may overlap. */

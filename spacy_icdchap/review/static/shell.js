@@ -16,8 +16,8 @@ const element = (id) => document.getElementById(id);
 
 /** The first words of a chapter's title, such as "Blood". */
 export function chapterName(chapterNumber) {
-  const title = session.chapters[chapterNumber - 1].title.replace(/^(Diseases of the|Certain) /, "");
-  const short = title.split(/,| and /)[0];
+  const title = session.chapters[chapterNumber - 1].title.replace(/^(Diseases of the|Certain( conditions originating in the)?|Factors influencing|Codes for) /, "");
+  const short = title.split(/,| and | of /)[0].replace(/(?<!nervous) system$/, "");
   return short[0].toUpperCase() + short.slice(1);
 }
 
