@@ -1,6 +1,7 @@
 """Trains, evaluates and packages a pipeline."""
 
 import io
+import re
 import shutil
 import sys
 from collections.abc import Sequence
@@ -101,11 +102,20 @@ def fit(
     )
     nlp = init_nlp(config)
     nlp.meta.update({"description": "Suggests ICD codes for a person to confirm.", "license": ""} | (meta or {}))
-    log = sys.stderr if options.progress else io.StringIO()
+    log = _ScoreTable() if options.progress else io.StringIO()
     with drafting(output) as draft:
         run_training(nlp, draft, stdout=log, stderr=log)
         shutil.rmtree(draft / "model-last")
     return output / MODEL
+
+
+class _ScoreTable(io.StringIO):
+    """Shows spaCy's table of scores, and not its other messages, which name the draft folder."""
+
+    def write(self, text: str) -> int:
+        if re.match(r"\s*(E |---|\d)", text):
+            print(text, end="", file=sys.stderr, flush=True)
+        return len(text)
 
 
 def _check_output(output: Path, overwrite: bool) -> None:
