@@ -75,7 +75,7 @@ def train_textcat(train: Notes, valid: Notes, epochs: int, seed: int = 0) -> Ran
         raise ValueError("textcat_multilabel needs a corpus with train and valid splits")
     fix_random_seed(seed)
     nlp = spacy.blank("en")
-    textcat = nlp.add_pipe("textcat_multilabel", config={"model": {"linear_model": {"length": BOW_ROWS}}})
+    textcat: Any = nlp.add_pipe("textcat_multilabel", config={"model": {"linear_model": {"length": BOW_ROWS}}})
     absent = dict.fromkeys(sorted({code for note in train for code in note.codes}), 0.0)
     # spaCy reads a missing label as unknown, so each note lists them all.
     examples = [Example.from_dict(nlp.make_doc(n.text), {"cats": absent | dict.fromkeys(n.codes, 1.0)}) for n in train]

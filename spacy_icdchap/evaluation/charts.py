@@ -72,9 +72,12 @@ def histogram(
     if shaded:
         left, right = map(plot.x, shaded)
         parts.append(_tag("rect", x=left, y=_TOP, width=right - left, height=_BOTTOM - _TOP, fill=_SHADE))
-        for name, start, end in zip(zones, (_LEFT, left, right), (left, right, _RIGHT), strict=False):
-            if end - start > 6 * len(name):
-                parts.append(_text(name, (start + end) / 2, _TOP - 6, "middle"))
+        middle = (left + right) / 2
+        # The outer names make room for that of a narrow band.
+        places = min((_LEFT + left) / 2, middle - 44), middle, max((right + _RIGHT) / 2, middle + 44)
+        for name, x, width in zip(zones, places, (left - _LEFT, right - left, _RIGHT - right), strict=False):
+            if width > 0 and x <= _RIGHT:
+                parts.append(_text(name, x, _TOP - 6, "middle"))
     parts += plot.axes(x_label, "% of the group")
     for at, (name, colour) in enumerate(zip(counts, _colours(len(counts)), strict=True)):
         for low, high, share, count in zip(edges, edges[1:], shares[name], counts[name], strict=False):

@@ -83,6 +83,7 @@ def summary(results: Mapping[str, Any]) -> str:
     if results["principal"]:
         rows["Principal diagnosis"] = results["principal"]["suggested"]
         rows["  first listed diagnosis"] = results["principal"]["first_listed"]
+        rows["  first listed and assigned"] = results["principal"]["first_assigned"]
     return "\n".join(f"{name:<30}{v if isinstance(v, str) else format_figure(v)}" for name, v in rows.items())
 
 

@@ -51,7 +51,7 @@ class Tally:
         ranking = list(entries)[:DEPTH]
         assigned = {code for code, entry in entries.items() if entry["assigned"]}
         truth = _settle(answers.values(), assigned, ranking)
-        categories = defaultdict(set)
+        categories: dict[str, set[str]] = defaultdict(set)
         for label, codes in answers.items():
             categories[category_of(label)].update(map(category_of, codes))
         true_chapters, given_chapters = ({scope.system.chapter_of(c) for c in codes} for codes in (truth, assigned))
