@@ -38,6 +38,7 @@ def export(
     """
     from ..review.export import export_codes, export_corpus
     from ..review.store import Store
+    from ..review.summary import training_options
 
     if corpus and output_format:
         raise ValueError("Give either --corpus or --output-format")
@@ -47,6 +48,8 @@ def export(
         if corpus:
             sizes = export_corpus(opened, output, valid, test, overwrite)
             typer.echo(f"Wrote {output}: {', '.join(f'{size:,} {split}' for split, size in sizes.items())}", err=True)
+            with opened.reading() as connection:
+                typer.echo(f"Next: icdchap train {output}{training_options(connection, opened.system)}", err=True)
             return
         counts = export_codes(opened, output, output_format, overwrite)
     typer.echo(f"Notes exported: {counts.notes - counts.errors:,}. Wrote {output}", err=True)

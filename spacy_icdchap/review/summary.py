@@ -6,6 +6,7 @@ from typing import Any, get_args
 import numpy
 
 from ..icd.system import CodeSystem
+from .queue import chapters_in, mask_of
 from .sheet import Status
 
 _CURVE_STEPS = 100
@@ -14,6 +15,14 @@ _CURVE_STEPS = 100
 def count_statuses(connection: sqlite3.Connection) -> dict[str, int]:
     found = dict(connection.execute("SELECT status, count(*) FROM notes GROUP BY status").fetchall())
     return {"total": sum(found.values())} | {status: found.get(status, 0) for status in get_args(Status)}
+
+
+def training_options(connection: sqlite3.Connection, system: CodeSystem) -> str:
+    """What `icdchap train` needs so that a chapter which no coder was shown is not learned as absent."""
+    every = shown = mask_of(chapter.number for chapter in system.chapters)
+    for (covered,) in connection.execute("SELECT DISTINCT covered FROM notes WHERE status = 'finished'"):
+        shown &= covered
+    return "" if shown == every else "".join(f" --chapter {number}" for number in chapters_in(shown))
 
 
 def summarise(connection: sqlite3.Connection, system: CodeSystem) -> dict[str, Any]:
@@ -46,6 +55,7 @@ def summarise(connection: sqlite3.Connection, system: CodeSystem) -> dict[str, A
         "codes": {"kept": int(kept.sum()), "removed": int(removed.sum()), "added": int(added.sum())},
         "coders": list(map(tuple, coders)),
         "chapters": chapters,
+        "training_options": training_options(connection, system),
         "curves": {"chapters": _error_curve((predicted ^ coded) & scope != 0), "codes": _error_curve(changed)},
     }
 

@@ -37,3 +37,4 @@ def test_a_pipeline_is_not_blamed_for_chapters_that_it_lacks(store, add, decide)
     summary = summary_of(store)
     assert [chapter["number"] for chapter in summary["chapters"]] == [3]
     assert summary["curves"]["chapters"][0] == (0, 0)
+    assert summary["training_options"] == " --chapter 3"

@@ -13,10 +13,9 @@ const FORMATS = {
   omop: ["OMOP NOTE_NLP", "A row for each code. Each note needs an integer id."],
   docbin: ["spaCy DocBin", "A Doc for each note, with its record."],
 };
-const CORPUS = ["Training corpus", "Split by patient. Unzip it, then run: icdchap train corpus"];
 
 export async function exportScreen() {
-  const { progress } = await call("api/summary");
+  const { progress, training_options: options } = await call("api/summary");
   showProgress(progress);
   const choice = ([format, [name, detail]]) =>
     h("button.card", { "data-format": format, disabled: !progress.finished, onclick: () => save(format) }, h("b", {}, name), h("span.muted", {}, detail));
@@ -26,7 +25,7 @@ export async function exportScreen() {
     h("h2", {}, "Final codes"),
     h("div.formats", {}, Object.entries(FORMATS).map(choice)),
     h("h2", {}, "For the next pipeline"),
-    h("div.formats", {}, choice(["corpus", CORPUS])),
+    h("div.formats", {}, choice(["corpus", ["Training corpus", `Split by patient. Unzip it, then run: icdchap train corpus${options}`]])),
   );
 }
 
