@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from .codes import read_rows
-from .phrasing import Bag, bag, combine, is_residual, title_bags
+from .phrasing import QUALIFIERS, Bag, bag, combine, is_residual, title_bags
 
 MOST_BORROWED = 150  # A cross reference borrows its target's subentries, unless there are more than this.
 _BEHAVIOURS = {
@@ -82,12 +82,19 @@ class Index(Entry):
                         yield from ((words, other.code, catch_all, True) for words in other_path)
 
     def implications(self) -> Iterator[tuple[str, Bag]]:
-        """One-word main terms that refer to another word, or to a kind of neoplasm."""
+        """One-word main terms that are a kind of neoplasm, or only another name for a word."""
         for entry in self.children:
             reference, words = entry.see or entry.see_also, title_bags(entry.title)[0]
             implied = bag(reference.replace("unspecified behavior", ""))
-            if len(words) == 1 and (len(implied) == 1 or (reference.startswith("Neoplasm") and len(implied) <= 4)):
+            renames = entry.see and not entry.children and len(implied) == 1 and len(entry.title) > 8
+            if len(words) == 1 and (renames or (reference.startswith("Neoplasm") and len(implied) <= 4)):
                 yield next(iter(words)), implied
+
+    def conditions(self) -> set[str]:
+        """The words of main terms that lead to several codes: those that name what is wrong, not where."""
+        return {
+            word for entry in self.children if _size(entry) >= 6 for word in title_bags(entry.title)[0]
+        } - QUALIFIERS
 
 
 def _size(entry: Entry) -> int:

@@ -11,6 +11,7 @@ MOST_VARIANTS = 8
 
 _ASIDE = re.compile(r"\([^()]*\)|\[[^\]]*\]")
 _LACKING = re.compile(
+    r"\bwithout (?:foreign body|damage to nail)|"
     r"\b(?:with or without|without|w/o|not (?!elsewhere|otherwise)|except|other than|unspecified (?:whether|as to))"
     r".*?(?=,|\bwith\b|$)|\bnot (?:elsewhere classified|otherwise specified)|\bby (?:site|type)\b"
 )

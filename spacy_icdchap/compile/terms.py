@@ -76,6 +76,22 @@ def _icd10_terms(sources: Sources, tabular: Tabular, index: Index) -> Iterator[t
         yield bag(phrase), code, Source.OWN
 
 
+@cache
+def _non_terms() -> dict[Bag, tuple[str, ...]]:
+    prefixes: dict[Bag, tuple[str, ...]] = defaultdict(tuple)
+    for prefix, phrase in read_phrases("non-terms"):
+        prefixes[bag(phrase)] += (prefix.strip("*"),)
+    return prefixes
+
+
+def _is_term(words: Bag, code: str, source: Source) -> bool:
+    """A single word is often all that is left of a longer wording, or an abbreviation out of context."""
+    if code.startswith(_non_terms().get(words, ())):
+        return False
+    doubtful = source & (Source.CATCH_ALL | Source.SHORTENED) or max(map(len, words), default=0) < 4
+    return bool(source & Source.OWN) or len(words) > 1 or not doubtful
+
+
 def _add(terms: Terms, words: Bag, code: str, source: Source) -> None:
     """A term is a catch-all, or shortened, only if every source has it so."""
     weak = Source.CATCH_ALL | Source.SHORTENED
@@ -114,9 +130,13 @@ def collect_terms(sources: Sources, tabular: Tabular, index: Index) -> dict[str,
     icd10, icd9 = get_system("icd10cm"), get_system("icd9cm")
     terms10: Terms = defaultdict(dict)
     for words, written, source in _icd10_terms(sources, tabular, index):
-        if code := default_code(icd10, written):
+        if (code := default_code(icd10, written)) and _is_term(words, code, source):
             _add(terms10, words, code, source)
-            if words & OPTIONAL and not source & Source.OWN:
+            if (
+                words & OPTIONAL
+                and not source & Source.OWN
+                and _is_term(words - OPTIONAL, code, source | Source.SHORTENED)
+            ):
                 _add(terms10, words - OPTIONAL, code, source | Source.SHORTENED)
     terms9: Terms = defaultdict(dict)
     for code, phrase in read_phrases("terms-icd9cm"):
@@ -127,7 +147,8 @@ def collect_terms(sources: Sources, tabular: Tabular, index: Index) -> dict[str,
                 _add(terms9, words, target, codes[code] | (Source.SHORTENED if rank else 0))
     for code in icd9.billable_under(""):
         for words, _, source in _described(icd9.description(code), code, Source.DESCRIPTION):
-            _add(terms9, words - INCIDENTAL | words & bag("eye ear"), code, source)
+            if _is_term(words := words - INCIDENTAL | words & bag("eye ear"), code, source):
+                _add(terms9, words, code, source)
     return {"icd10cm": terms10, "icd9cm": terms9}
 
 
@@ -166,6 +187,11 @@ def _write_vocabulary(terms: Terms, others: Terms, index: Index) -> tuple[dict[s
         "qualifiers": [ids[word] for word in sorted(QUALIFIERS)],
         "implied": [[ids[word], *sorted(ids[other] for other in implied[word])] for word in sorted(implied)],
         "spellings": spellings,
+        "conditions": sorted(
+            ids[word]
+            for word in index.conditions().union(*(words for words in terms if len(words) == 1))
+            if word in ids
+        ),
     }
     write_table("words", table)
     return ids, weights

@@ -17,7 +17,10 @@ class CodeSet:
         self.example = self._ranges[0][0]
 
     def __contains__(self, code: str) -> bool:
-        return any(first <= code <= last for first, last in self._ranges)
+        for first, last in self._ranges:  # noqa: SIM110 (three times as fast as `any`)
+            if first <= code <= last:
+                return True
+        return False
 
 
 class Combination(NamedTuple):
@@ -35,8 +38,12 @@ class Rules:
     def __init__(self, system: CodeSystem) -> None:
         self.system = system
         self._table = read_table(f"{system.name}.rules")
-        self.explains = lru_cache(2**16)(self._explains)
+        self._rows = lru_cache(2**16)(self._symptom_rows)
         self.combinations_led_by = lru_cache(2**14)(self._combinations_led_by)
+
+    @cached_property
+    def history_codes(self) -> set[str]:
+        return {*self._table["past"], *self._table["family"]}
 
     def history_runs(self, kind: str) -> dict[str, list[int]]:
         """For "past" or "family": each history code, with the starts and ends of the positions it stands for."""
@@ -46,14 +53,17 @@ class Rules:
     def _symptoms(self) -> list[tuple[CodeSet, CodeSet]]:
         return [(CodeSet(symptoms), CodeSet(diseases)) for symptoms, diseases in read_list("symptoms")]
 
-    def _explains(self, disease: str, symptom: str) -> bool:
+    def explains(self, disease: str, symptom: str) -> bool:
         """Whether the symptom is routine for the disease."""
-        causes = [
-            diseases
-            for signs, diseases in self._symptoms
-            if any(code in signs for code in self.system.as_icd10(symptom))
-        ]
-        return any(code in diseases for diseases in causes for code in self.system.as_icd10(disease))
+        rows = self._rows(symptom, 0)
+        return bool(rows and rows & self._rows(disease, 1)) and disease != symptom
+
+    def _symptom_rows(self, code: str, column: int) -> int:
+        """The rows of the list that hold the code in that column, as bits."""
+        codes = self.system.as_icd10(code)
+        return sum(
+            1 << number for number, row in enumerate(self._symptoms) if any(each in row[column] for each in codes)
+        )
 
     @cached_property
     def _own_combinations(self) -> list[Combination]:

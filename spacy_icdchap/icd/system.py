@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections import defaultdict
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
@@ -27,7 +28,6 @@ class CodeSystem:
         self.title = _TITLES[name]
         self.chapters: tuple[Chapter, ...] = CHAPTERS[name]
         self._chapter_of: dict[str, int | None] = {}
-        self.excludes = lru_cache(2**16)(self._excludes)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return get_system, (self.name,)
@@ -125,16 +125,14 @@ class CodeSystem:
         """Whether an Excludes1 note at either code names the other."""
         return self.excludes(code, other) or self.excludes(other, code)
 
-    def _excludes(self, code: str, other: str) -> bool:
+    def excludes(self, code: str, other: str) -> bool:
         """Whether an Excludes1 note at `code` names `other`. ICD-9-CM codes take their notes through the GEMs."""
-        notes = _excludes1_notes()
-        pairs = [(one, two) for one in self.as_icd10(code) for two in self.as_icd10(other)]
-
-        def named(one: str, two: str) -> bool:
-            ranges = (each for ancestor in lineage(one) for each in notes.get(ancestor, ()))
-            return any(first <= two <= last + "~" and not first <= one <= last + "~" for first, last in ranges)
-
-        return bool(pairs) and all(named(*pair) for pair in pairs)
+        ones, twos = self.as_icd10(code), self.as_icd10(other)
+        for one in ones:
+            for two in twos:
+                if not any(first <= two <= last for first, last in _excluded_by(one).get(two[0], ())):
+                    return False
+        return bool(ones and twos)
 
     def as_icd10(self, code: str) -> list[str]:
         return [code] if self.name == "icd10cm" else self.gem(code)[:4]
@@ -162,6 +160,18 @@ class CodeSystem:
 @cache
 def _excludes1_notes() -> dict[str, list[list[str]]]:
     return read_table("icd10cm.excludes1")
+
+
+@lru_cache(2**14)
+def _excluded_by(code: str) -> dict[str, list[tuple[str, str]]]:
+    """The ranges that the notes at an ICD-10-CM code and above it name, by first letter, less any that holds the code."""
+    ranges = defaultdict(list)
+    for ancestor in lineage(code):
+        for first, last in _excludes1_notes().get(ancestor, ()):
+            if not first <= code <= last + "~":
+                for letter in range(ord(first[0]), ord(last[0]) + 1):
+                    ranges[chr(letter)].append((first, last + "~"))
+    return ranges
 
 
 def lineage(code: str) -> list[str]:

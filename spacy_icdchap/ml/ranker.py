@@ -104,7 +104,7 @@ def forward(model: Model, batch: Candidates, is_train: bool) -> tuple[Scores, Ca
     first_pooled, unpool_first = _pool(first, batch.candidate)
 
     # The second network takes these as given: no gradient flows back through them.
-    support = 1 / (1 + np.exp(-first[:, 0]))
+    support = sigmoid(first[:, 0])
     given = [
         first[:, 0] / 4,
         first_pooled[batch.candidate, 0] / 4,
@@ -146,6 +146,10 @@ def _read_context(model: Model, batch: Candidates, is_train: bool) -> tuple[Any,
         backprop_codes(ops.xp.tile(d_queries + d_context, (2, 1)))
 
     return drop(window + code), tokens, backprop
+
+
+def sigmoid(logits: Array) -> Array:
+    return 0.5 + np.tanh(logits / 2) / 2
 
 
 def _pool(logits: Array, candidate: Array) -> tuple[Array, Callable]:

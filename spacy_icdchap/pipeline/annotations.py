@@ -17,14 +17,14 @@ from ..text.tokens import Tokens
 
 def get_short_summary(doc: Doc) -> str:
     """Computed when asked for, so that a stored Doc does not hold its text twice."""
-    text, layout = doc.text, _layout(doc)
+    text, layout = text_of(doc), layout_of(doc)
     ends = [start for start, *_ in layout[1:]] + [len(text)]
     if all(kept for *_, kept in layout):
         return text
     return "".join(text[start:end] for (start, _, _, kept), end in zip(layout, ends, strict=True) if kept).strip()
 
 
-def _layout(doc: Doc) -> Sequence[Sequence[Any]]:
+def layout_of(doc: Doc) -> Sequence[Sequence[Any]]:
     """(start, start of the body, name, whether it is kept) for each section, in characters."""
     group = doc.spans.get("sections")
     return (group is not None and group.attrs.get("layout")) or [(0, 0, PREAMBLE, True)]
@@ -53,7 +53,7 @@ class Batch:
 
     def __init__(self, docs: Sequence[Doc]) -> None:
         self._docs = [weakref.ref(doc) for doc in docs]
-        self.tokens = Tokens([_text_of(doc) for doc in docs])
+        self.tokens = Tokens([text_of(doc) for doc in docs])
         self._reading: Reading | None = None
         self._basis: tuple[list[Section], list[LongForm]] = ([], [])
         self._mentions: dict[str, Mentions] = {}
@@ -78,7 +78,7 @@ class Batch:
 
     def read(self, system: str) -> tuple[Reading, Mentions]:
         """Reads again if a component has changed the sections or the long forms since."""
-        sections = [Section(note, *row) for note, doc in self._live() for row in _layout(doc)]
+        sections = [Section(note, *row) for note, doc in self._live() for row in layout_of(doc)]
         forms = [LongForm(note, form["start"], form["text"]) for note, doc in self._live() for form in doc._.long_forms]
         if self._reading is None or (sections, forms) != self._basis:
             self._reading = Reading(self.tokens, self.breaks, sections, forms)
@@ -96,5 +96,5 @@ def remember_text(doc: Doc, text: str) -> None:
     _texts[doc] = text
 
 
-def _text_of(doc: Doc) -> str:
+def text_of(doc: Doc) -> str:
     return _texts.get(doc) or doc.text

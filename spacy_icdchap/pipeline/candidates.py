@@ -20,7 +20,7 @@ _DIAGNOSES = SECTIONS.index("discharge_diagnosis")
 def choose_mentions(reading: Reading, mentions: Mentions) -> tuple[Mentions, Array, Array]:
     """Each candidate's best mentions, in order of note and code; their candidates' numbers; and `describe`'s counts."""
     stated, in_list = mentions.assertion <= PAST, reading.section[mentions.first] == _DIAGNOSES
-    sure = (mentions.coverage == 1) & (mentions.outweighed == 0) & ~mentions.superseded
+    sure = mentions.sure
     merit = 16 * stated + 8 * sure + 4 * in_list + 2 * (mentions.origin == LEARNED) + (mentions.gap == 0)
     key = reading.tokens.note[mentions.first] << 20 | mentions.code
     order = np.argsort((key << 5 | 31 - merit) << 26 | mentions.first, kind="stable")
@@ -28,7 +28,7 @@ def choose_mentions(reading: Reading, mentions: Mentions) -> tuple[Mentions, Arr
     place = mix(mix(key, mentions.first), mentions.origin == LEARNED)[order]
     order = order[run_starts(place)]
     candidate = np.cumsum(run_starts(key[order])) - 1
-    kinds = [stated & sure, stated & ~sure, ~stated, stated & sure & in_list]
+    kinds = [sure, stated & ~sure, ~stated, sure & in_list]
     counts = np.stack([np.bincount(candidate, kind[order]) for kind in kinds], axis=1)
     best = rank_in_run(candidate) < MOST_MENTIONS
     return mentions.take(order[best]), candidate[best], counts[candidate[best]]

@@ -16,12 +16,20 @@ from thinc.api import Model, Optimizer
 from ..icd import Chapter, CodeSystem
 from ..icd.rules import get_rules
 from ..ml.note_attention import add_codes
-from ..ml.ranker import Candidates, Scores
+from ..ml.ranker import Candidates, Scores, sigmoid
 from ..ml.tally import ALL_FOLDS
 from ..text.arrays import Array
 from .code_records import write_codes
 from .coding_rules import CodingRules
-from .component import Answers, Component, Reader, Stored, answers_of, folds_of, training_batches
+from .component import (
+    Answers,
+    Component,
+    Reader,
+    Stored,
+    answers_of,
+    folds_of,
+    training_batches,
+)
 from .features import N_FEATURES
 from .proposer import Proposals, Proposer
 
@@ -122,7 +130,7 @@ class CodeAttentionTextcat(Stored, Component, TrainablePipe):  # type: ignore[mi
             if self._before_rules
             else []
         )
-        return answers._replace(codes=list(dict.fromkeys(answers.codes + parts)))
+        return answers._replace(codes=list(dict.fromkeys(answers.codes + parts)), before_rules=self._before_rules)
 
     def _sample(self, answers: Sequence[Answers], notes: Array, codes: Array) -> Array:
         """Which of the candidates that no term names to train on: all that are right, and a share of the rest."""
@@ -140,7 +148,8 @@ class CodeAttentionTextcat(Stored, Component, TrainablePipe):  # type: ignore[mi
             self._negative_rates is not None
         ):  # Sampling raises the odds by a known factor, which keeps scores calibrated.
             logits -= np.where(proposals.unnamed, np.log(self._negative_rates[codes]), 0)[:, None]
-        loss = np.logaddexp(0, np.where(right, -logits[:, 1], logits[:, 1])).sum()
+        counted = right | ~self.proposer.are_overruled(answers, notes, codes, proposals.sure)
+        loss = np.logaddexp(0, np.where(right, -logits[:, 1], logits[:, 1]))[counted].sum()
         principal = self.proposer.are_right(
             [each._replace(codes=[each.principal] if each.principal else []) for each in answers], notes, codes
         )
@@ -150,7 +159,9 @@ class CodeAttentionTextcat(Stored, Component, TrainablePipe):  # type: ignore[mi
             * np.bincount(notes, principal)[notes]
         )
         d_principal = odds / np.maximum(np.bincount(notes, odds)[notes], 1e-30) - principal
-        gradient = np.column_stack([0.5 + np.tanh(logits / 2) / 2 - right[:, None], PRINCIPAL_WEIGHT * d_principal])
+        gradient = np.column_stack(
+            [(sigmoid(logits) - right[:, None]) * counted[:, None], PRINCIPAL_WEIGHT * d_principal]
+        )
         return float(loss) / len(answers), (gradient / len(answers)).astype(np.float32)
 
     def initialize(

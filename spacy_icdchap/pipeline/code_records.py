@@ -8,7 +8,8 @@ import numpy as np
 from spacy.tokens import Doc
 
 from ..icd import Chapter, CodeSystem
-from ..ml.ranker import Scores
+from ..ml.ranker import Scores, sigmoid
+from ..text.arrays import rows_of
 from ..text.mentions import WHOLE_NOTE
 from .proposer import Proposals, Proposer
 
@@ -47,13 +48,11 @@ def write_codes(
     system, names = proposer.system, proposer.labels.names
     ranked: list[list[Record]] = [[] for _ in docs]
     if scores is not None:
-        probability = np.round(0.5 + np.tanh(scores.logits[:, 1] / 2) / 2, 4)
+        probability = np.round(sigmoid(scores.logits[:, 1]), 4)
         evidence, notes, codes = _evidence(proposals, scores), proposals.notes, proposals.codes
         order = np.lexsort((codes, -np.round(scores.logits[:, 1], 6)))
         principal: dict[int, tuple[float, Record]] = {}
-        for row, note, code, score in zip(
-            *(column.tolist() for column in (order, notes[order], codes[order], probability[order])), strict=True
-        ):
+        for row, note, code, score in rows_of(order, notes[order], codes[order], probability[order]):
             record = new_record(system, names[code], score, score >= threshold, evidence[row])
             ranked[note].append(record)
             if score >= threshold and record["chapter"]:
@@ -90,11 +89,9 @@ def _evidence(proposals: Proposals, scores: Scores) -> list[list[dict[str, Any]]
     order = np.lexsort((-logits, candidate))
     best = logits[order][np.searchsorted(candidate, candidate)]
     order = order[(logits[order] == best) | (logits[order] >= best - FAINTER) & (best > -FAINTER)]
-    spans = np.stack(
-        [candidate[order], tokens.note[first[order]], tokens.start[first[order]], tokens.end[last[order]]], axis=1
-    )
+    spans = [candidate[order], tokens.note[first[order]], tokens.start[first[order]], tokens.end[last[order]]]
     evidence: list[list[dict[str, Any]]] = [[] for _ in proposals.codes]
-    for row, note, start, end in spans.tolist():
+    for row, note, start, end in rows_of(*spans):
         shown = evidence[row]
         if not shown or all(end <= span["start"] or span["end"] <= start for span in shown):
             shown.append({"start": start, "end": end, "text": tokens.texts[note][start:end]})

@@ -1,22 +1,24 @@
 """Applies the inpatient coding rules to a note's codes."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache, partial
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.training import Example
 
 from ..icd import Chapter, CodeSystem
 from ..icd.rules import Combination, get_rules
-from ..icd.system import lineage
-from ..text.terms import get_terms
-from ..text.words import stems_of
-from .code_records import Record, new_record
+from ..text.words import CLASSES, forms_of
+from .code_records import Record
+from .code_sheet import CodeSheet
 from .component import Component
+from .precedence import is_more_specific
 
-WITHHELD = 0.15  # A withheld code keeps this share of its score: about as often as such codes are right.
+DOUBT = 0.2  # A lead in score that overturns the direction of an Excludes1 note
+PROBABLE = 0.15  # The least score at which a probable discharge diagnosis is added
+MENTIONED = 0.9  # The score of a condition outside the pipeline's chapters, as part of a combination
+_UNASSERTED = {"negated", "hypothetical", "family"}
+_LEADING = {"combination", "code first"}  # Codes that these rules add are sequenced before their parts.
 
 
 class CodingRules(Component):
@@ -27,105 +29,87 @@ class CodingRules(Component):
         self._chapters = {chapter.number for chapter in chapters}
 
     def annotate(self, docs: Sequence[Doc]) -> None:
+        specific = partial(is_more_specific, self.system)
         for doc in docs:
-            records = doc._.codes
-            if records and records[0]["assigned"]:
-                _Sheet(self.system, self._chapters, doc, records).apply()
+            sheet = CodeSheet(self.system, doc)
+            self._check_assertion(sheet)
+            sheet.withhold_where(specific, "specific over general")
+            self._combine(sheet)
+            sheet.withhold_where(specific, "specific over general")
+            sheet.withhold_where(get_rules(self.system.name).explains, "routine symptom")
+            sheet.withhold_where(partial(self._excludes, sheet), "excludes1")
+            sheet.close(principal=len(self._chapters) == len(self.system.chapters))
 
+    def _check_assertion(self, sheet: CodeSheet) -> None:
+        """The rules that turn on how, and where, the note speaks of a condition."""
+        for record in [record for record in sheet.records if record["score"] >= PROBABLE and record["chapter"]]:
+            code, mentions = record["code"], sheet.mentions.get(record["code"], [])
+            said = [mention["assertion"] for mention in mentions]
+            doubted = [
+                mention for mention in mentions if mention["assertion"] == "uncertain" and sheet.is_listed(mention)
+            ]
+            if doubted and said[-1] != "negated" and "present" not in said:
+                if not record["assigned"]:
+                    sheet.add(code, record["score"], record["evidence"], "probable diagnosis")
+            elif not record["assigned"]:
+                continue
+            elif said and said[-1] == "negated" and "uncertain" in said and not {"present", "past"} & set(said):
+                sheet.withhold(code, "ruled out")
+            elif said and set(said) <= _UNASSERTED and _overlaps(record["evidence"][0], mentions):
+                sheet.withhold(code, "not asserted")
+            elif not said and self._rests_on_lab_values(sheet, record):
+                sheet.withhold(code, "lab value alone")
+            elif not said and code in get_rules(self.system.name).history_codes:
+                record["rule"] = "history"
 
-class _Sheet:
-    """One note's codes while the rules work on them."""
+    def _rests_on_lab_values(self, sheet: CodeSheet, record: Record) -> bool:
+        """Abnormal findings and statuses have codes of their own; a disease needs the doctor's word."""
+        is_disease = all(code < "R" for code in self.system.as_icd10(record["code"]))
+        spans = record["evidence"]
+        return is_disease and all(CLASSES["analyte"] & {*forms_of(s["text"])} and not sheet.is_listed(s) for s in spans)
 
-    def __init__(self, system: CodeSystem, chapters: set[int], doc: Doc, records: list[Record]) -> None:
-        self.system, self.chapters, self.doc, self.records = system, chapters, doc, records
-        self.rules = get_rules(system.name)
-        self.assigned = {record["code"]: record for record in records if record["assigned"] and record["chapter"]}
+    def _excludes(self, sheet: CodeSheet, other: str, code: str) -> bool:
+        """An Excludes1 note sends the coder from its own code to the other, unless that one is far less likely."""
+        sends, returns = self.system.excludes(code, other), self.system.excludes(other, code)
+        lead = sheet.assigned[other]["score"] - sheet.assigned[code]["score"]
+        return (sends or returns) and lead >= DOUBT * (returns - sends)
 
-    def apply(self) -> None:
-        self._withhold_where(partial(_is_more_specific, self.system), "specific over general")
-        self._combine()
-        self._withhold_where(partial(_is_more_specific, self.system), "specific over general")
-        self._withhold_where(self.rules.explains, "routine symptom")
-        self._withhold_where(self._excludes, "excludes1")
-        self.records.sort(key=lambda record: (not record["assigned"], -record["score"]))
+    def _combine(self, sheet: CodeSheet) -> None:
+        outside = {
+            code: {"code": code, "score": MENTIONED, "principal": False, "evidence": [sheet.quote(mention)]}
+            for code, mentions in sheet.mentions.items()
+            if self.system.chapter_of(code) not in self._chapters
+            for mention in mentions
+            if mention["assertion"] not in _UNASSERTED
+        }
+        while found := self._next_combination(sheet, outside):
+            (code, _, replaces, rule), parts = found
+            if code not in sheet.assigned:
+                evidence = {part["evidence"][0]["start"]: part["evidence"][0] for part in parts}
+                sheet.add(code, min(part["score"] for part in parts), list(evidence.values()), rule)
+            if rule in _LEADING and any(part["principal"] for part in parts):
+                sheet.make_principal(code)
+            for replaced in {parts[number]["code"] for number in replaces} & sheet.assigned.keys() - {code}:
+                sheet.withhold(replaced, rule, heir=code)
 
-    def _withhold_where(self, wins: Callable[[str, str], bool], rule: str) -> None:
-        for code in reversed(list(self.assigned)):
-            if winner := next((other for other in self.assigned if other != code and wins(other, code)), None):
-                self._withhold(code, rule, winner)
-
-    def _withhold(self, code: str, rule: str, heir: str | None = None) -> None:
-        record = self.assigned.pop(code)
-        if heir and record["principal"]:
-            self.assigned[heir]["principal"] = True
-        record.update(assigned=False, principal=False, rule=rule, score=round(record["score"] * WITHHELD, 4))
-        self.doc.cats[code] = record["score"]
-
-    def _excludes(self, other: str, code: str) -> bool:
-        """An Excludes1 note sends the coder from its code to the other. It binds only if both name one condition."""
-        vague = (
-            self.system.is_unspecified(code)
-            or self.system.as_icd10(code)[:1] > ["R"]
-            and self.system.as_icd10(code)[:1] < ["S"]
-        )
-        if not self.system.clashes(code, other):
-            return False
-        if self.system.excludes(other, code):
-            return (
-                self.system.excludes(code, other)
-                and self.assigned[other]["score"] >= self.assigned[code]["score"]
-                or vague
-                and code[:3] == other[:3]
-            )
-        return True
-
-    def _combine(self) -> None:
-        while found := next(self._combinations(), None):
-            combination, parts = found
-            code, score = combination.code, min(part["score"] for part in parts)
-            if code not in self.assigned:
-                evidence = list({span["start"]: span for part in parts for span in part["evidence"][:1]}.values())
-                self.records[:] = [record for record in self.records if record["code"] != code]
-                self.assigned[code] = new_record(self.system, code, score, True, evidence) | {"rule": combination.rule}
-                self.records.append(self.assigned[code])
-                self.doc.cats[code] = score
-            for number in combination.replaces:
-                if parts[number]["code"] in self.assigned and parts[number]["code"] != code:
-                    self._withhold(parts[number]["code"], combination.rule, code)
-
-    def _combinations(self) -> Iterable[tuple[Combination, list[Record]]]:
-        """Those whose parts are all there, and that would change something."""
-        withheld = {record["code"] for record in self.records if record["rule"] and not record["assigned"]}
-        for code, record in list(self.assigned.items()):
-            for combination in self.rules.combinations_led_by(code):
-                if (
-                    combination.code in withheld
-                    or combination.code == code
-                    or self.system.chapter_of(combination.code) not in self.chapters
-                ):
+    def _next_combination(
+        self, sheet: CodeSheet, outside: dict[str, Record]
+    ) -> tuple[Combination, list[Record]] | None:
+        """The first whose parts are all there, that would change something, and whose link the note does not deny."""
+        known = sheet.assigned | outside
+        for code, record in sheet.assigned.items():
+            for each in get_rules(self.system.name).combinations_led_by(code):
+                parts = [record]
+                for wanted in each.parts[1:]:
+                    parts += next(([known[other]] for other in known if other in wanted), [])
+                if len(parts) < len(each.parts) or each.code in sheet.withheld or each.code == code:
                     continue
-                parts = [
-                    record,
-                    *(
-                        next((self.assigned[c] for c in self.assigned if c in part), None)
-                        for part in combination.parts[1:]
-                    ),
-                ]
-                if None not in parts and (combination.code not in self.assigned or combination.replaces):
-                    yield combination, parts
+                replaces = any(parts[number]["code"] in sheet.assigned.keys() - {each.code} for number in each.replaces)
+                changes = replaces or each.code not in sheet.assigned
+                if changes and self.system.chapter_of(each.code) in self._chapters and not sheet.denies_link(parts):
+                    return each, parts
+        return None
 
 
-@lru_cache(2**16)
-def _is_more_specific(system: CodeSystem, specific: str, general: str) -> bool:
-    if general in lineage(specific):
-        return True
-    at, other = system.position(general), system.position(specific)
-    if at is None or other is None or system.chapter_of(general) != system.chapter_of(specific):
-        return False
-    terms = get_terms(system.name)
-    if terms.families[at] == terms.families[other] >= 0:
-        return bool(
-            terms.qualifiers[at] & ~terms.qualifiers[other] == 0 and terms.qualifiers[at] != terms.qualifiers[other]
-        )
-    words, more = (stems_of(system.description(code).partition(" with")[0]) for code in (general, specific))
-    return system.is_unspecified(general) and words < more
+def _overlaps(span: dict[str, Any], others: list[dict[str, Any]]) -> bool:
+    return any(other["start"] < span["end"] and span["start"] < other["end"] for other in others)

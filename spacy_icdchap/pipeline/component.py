@@ -112,6 +112,7 @@ class Answers(NamedTuple):
     principal: str | None
     evidence: dict[str, Sequence[Sequence[int]]]
     fold: int
+    before_rules: bool = False  # Whether coding rules will follow the model
 
 
 def answers_of(example: Example, system: CodeSystem) -> Answers:

@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 
 from ..icd import CodeSystem
 from ..loading import load
-from ..text.arrays import Array
+from ..text.arrays import Array, rows_of
 from ..text.mentions import PAST, assess
 from ..text.phrases import PhraseTable
 from ..text.reading import Reading
@@ -60,10 +60,8 @@ class EntityFinder:
         found: list[dict[str, Entity]] = [{} for _ in docs]
         for first, last, assertion, keys in sources:
             rows = np.flatnonzero((assertion <= PAST) & reading.kept[first] & reading.readable[first])
-            spans = np.stack(
-                [rows, tokens.note[first[rows]], tokens.start[first[rows]], tokens.end[last[rows]]], axis=1
-            )
-            for row, note, start, stop in spans.tolist():
+            spans = rows_of(rows, tokens.note[first[rows]], tokens.start[first[rows]], tokens.end[last[rows]])
+            for row, note, start, stop in spans:
                 if keys[row] not in found[note]:
                     found[note][keys[row]] = Entity(keys[row], start, stop)
         return [list(entities.values()) for entities in found]

@@ -14,7 +14,7 @@ DEFAULT_MODEL = Config().from_str("""
 width = 64
 code_rows = 4096
 dropout = 0.2
-context_dropout = 0.5
+context_dropout = 0.8
 
 [model.encoder]
 @architectures = "icdchap.BiGRUEncoder.v1"

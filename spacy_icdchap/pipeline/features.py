@@ -6,14 +6,15 @@ from ..ml.tally import Tally
 from ..text import tokens as flag
 from ..text.arrays import Array, mix, shifted
 from ..text.assertion import KINDS
-from ..text.mentions import ASSERTIONS, LEARNED, ORIGINS, PAST, Mentions
+from ..text.mentions import ASSERTIONS, LEARNED, ORIGINS, PAST, SIDED, Mentions
 from ..text.reading import Reading
 from ..text.sections import SECTIONS
 from .labels import Labels
 
 _CHAPTERS = 23
-_MEASURES = 26
-_TALLIES = 7
+_MEASURES = 29
+STRICT = 4
+_TALLIES = 8
 N_FEATURES = (
     len(ORIGINS) + len(ASSERTIONS) + len(SECTIONS) + _CHAPTERS + 8 + 4 + 4 + 4 + len(KINDS) + _MEASURES + 3 * _TALLIES
 )
@@ -21,24 +22,26 @@ _DIAGNOSES = SECTIONS.index("discharge_diagnosis")
 
 
 def tally_keys(reading: Reading, mentions: Mentions, labels: Labels) -> Array:
-    """[kind, mention]: what a mention is counted under. Each tally says how often such a mention's code was right."""
+    """[tally, mention]: what a mention is counted under.
+
+    The first STRICT tallies say how often such a mention's code was right; the rest, how often its category was.
+    """
     code, category, form = labels.keys[mentions.code], labels.category_keys[mentions.code], reading.tokens.form
-    stated = (mentions.assertion <= PAST).astype(np.int64)
-    sure = stated * (1 + ((mentions.coverage == 1) & (mentions.outweighed == 0) & ~mentions.superseded))
+    kind = (mentions.assertion <= PAST) * (1 + mentions.sure + 2 * (mentions.origin == SIDED))
     written = mix(form[mentions.first], form[mentions.last])
-    return np.stack(
-        [
-            mix(mix(mentions.key, code), sure),
-            mix(mix(written, code), sure),
-            mix(code, sure),
-            mix(category, sure),
-            mix(mentions.key, sure),
-        ]
-    )
+    keys = [mix(mentions.key, code), mix(written, code), code, mentions.key, mix(mentions.key, category), category]
+    return mix(np.stack(keys), kind)
 
 
 def describe(
-    reading: Reading, mentions: Mentions, labels: Labels, tally: Tally, folds: Array, counts: Array, chapter_sums: Array
+    reading: Reading,
+    mentions: Mentions,
+    labels: Labels,
+    tally: Tally,
+    folds: Array,
+    counts: Array,
+    chapter_sums: Array,
+    remembered: Array,
 ) -> Array:
     """[mention, N_FEATURES]. `counts` [mention, 4] sums up the candidate's mentions; `chapter_sums` is [note, chapter]."""
     tokens, first, last = reading.tokens, mentions.first, mentions.last
@@ -61,8 +64,12 @@ def describe(
     worded = np.bincount(reading.sentence[content], minlength=len(starts)) > 0
     order = np.cumsum(worded)
     lists_diagnoses = np.bincount(tokens.note[reading.section == _DIAGNOSES], minlength=len(tokens.texts)) > 0
+    named = np.append(0, np.cumsum(np.bincount(last[mentions.sure], minlength=len(tokens)) > 0))
     measures = [
         mentions.rank / 2,
+        1 / (1 + np.maximum(named[first] - named[reading.section_body[first]], 0)),
+        np.log1p(named[first] - named[tokens.bounds[note]]) / 3,
+        np.log1p(mentions.distance) / 3,
         np.where(learned, 0, mentions.weight / 10),
         np.where(learned, np.log1p(mentions.weight), 0),
         np.where(learned, 0, 3 * (1 - mentions.coverage)),
@@ -71,7 +78,7 @@ def describe(
         mentions.gap / 2,
         mentions.commas,
         mentions.outweighed > 0,
-        np.minimum(mentions.outweighed / 5, 2),
+        np.minimum(mentions.outweighed, 2),
         mentions.superseded,
         span == 1,
         np.log(span),
@@ -100,6 +107,7 @@ def describe(
         [tally_keys(reading, mentions, labels).ravel(), labels.keys[mentions.code], labels.category_keys[mentions.code]]
     )
     seen, right = (each.reshape(_TALLIES, -1) for each in tally.counts(keys, np.tile(folds[note], _TALLIES)))
+    seen, right = seen * remembered, right * remembered
     blocks = [
         mentions.source >> np.arange(8)[:, None] & 1,
         mentions.routes >> np.arange(4)[:, None] & 1,

@@ -9,10 +9,13 @@ from ..icd.system import lineage
 from ..text.arrays import Array, KeyIndex
 from ..text.words import stable_hash
 
+FEWEST_SHORTENED = 10
+
 
 class Labels:
     def __init__(self, system: CodeSystem, chapters: Sequence[Chapter], trained: Sequence[str]) -> None:
         self.system, self.trained = system, list(trained)
+        trained = sorted({*trained, *_without_sevenths(system, trained)})
         added = [code for code in trained if not system.is_known(code)]
         self._added = {code: number for number, code in enumerate(added, len(system.codes))}
         self.names = system.codes + added
@@ -58,3 +61,11 @@ class Labels:
         """(index in `codes`, a trained label that stands for that code)."""
         rows, entries = self._alias_index.search(codes.astype(np.int64))
         return rows, self._aliases[entries]
+
+
+def _without_sevenths(system: CodeSystem, trained: Sequence[str]) -> set[str]:
+    """If the labels mostly leave the seventh character off, every code that has one is also offered without it."""
+    short = sum(len(code) == 7 and system.is_billable(f"{code}A") for code in trained)
+    if short <= max(sum(len(code) == 8 and code.endswith("A") for code in trained), FEWEST_SHORTENED):
+        return set()
+    return {code[:7] for code in system.billable_under("") if len(code) == 8 and code.endswith("A")}

@@ -7,15 +7,15 @@ import numpy as np
 
 from ..ml.tally import Tally
 from ..text import tokens as flag
-from ..text.arrays import Array, Columns, KeyIndex, mix, rank_in_run
-from ..text.assertion import NEGATED
+from ..text.arrays import Array, Columns, KeyIndex, mix, rank_in_run, rows_of
 from ..text.mentions import LEARNED, PAST, Mentions, assess
 from ..text.reading import Reading
 from .component import Answers
 from .labels import Labels
 
-LEAST_SUPPORT = 2  # Notes in which the term stands and nothing else names the code. One with marked evidence is two.
-LEAST_PRECISION = 0.25
+LEAST_SUPPORT = 2  # Notes in which the term stands and nothing else names the code. A short quote as evidence is two.
+LONGEST_QUOTE = 60
+LEAST_PRECISION = 0.2
 MOST_TERMS = 3  # for one code in one note
 
 
@@ -30,7 +30,7 @@ class Grams(Columns):
 def find_grams(reading: Reading, mentions: Mentions, labels: Labels) -> Grams:
     tokens = reading.tokens
     places = np.flatnonzero(tokens.has(flag.WORD) & ~tokens.has(flag.FUNCTION) & reading.readable)
-    places = places[reading.cues.before(NEGATED, places) == 0]
+    places = places[reading.cues.denied(places) == 0]
     named = np.flatnonzero(mentions.plain & (mentions.assertion <= PAST))
     parts = [
         (tokens.stem[places], places, places),
@@ -74,9 +74,9 @@ class LearnedTerms:
     def observe(self, reading: Reading, mentions: Mentions, answers: Sequence[Answers]) -> None:
         """Notes the grams of training notes, and proposes those near the evidence of each code that no term names."""
         tokens, grams = reading.tokens, find_grams(reading, mentions, self.labels)
-        sure = (mentions.coverage == 1) & (mentions.assertion <= PAST) & (mentions.outweighed == 0)
-        named = set(zip(tokens.note[mentions.first[sure]].tolist(), mentions.code[sure].tolist(), strict=True))
-        for note, (codes, _, evidence, fold) in enumerate(answers):
+        sure = mentions.sure
+        named = set(rows_of(tokens.note[mentions.first[sure]], mentions.code[sure]))
+        for note, (codes, _, evidence, fold, _) in enumerate(answers):
             own, proposals = grams.take(tokens.note[grams.first] == note), [np.zeros((3, 0), np.int64)]
             numbers = np.array([self.labels.number(code) for code in codes], np.int64)
             for code, number in zip(codes, numbers.tolist(), strict=True):
@@ -85,8 +85,9 @@ class LearnedTerms:
                         (tokens.end[own.first] > start) & (tokens.start[own.last] < end)
                         for start, end in evidence.get(code, ())
                     ]
+                    quoted = bool(inside) and all(end - start <= LONGEST_QUOTE for start, end in evidence[code])
                     keys = np.unique(own.key[np.any(inside, axis=0)] if inside else own.key)
-                    proposals.append(np.stack([keys, np.full_like(keys, number), np.full_like(keys, 1 + bool(inside))]))
+                    proposals.append(np.stack([keys, np.full_like(keys, number), np.full_like(keys, 1 + quoted)]))
             self._notes.append((np.unique(own.key), numbers, np.concatenate(proposals, axis=1), fold))
 
     def fit(self) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 from spacy.tokens import Doc
 
 from ..icd import CodeSystem
+from ..text.arrays import rows_of
 from ..text.mentions import ASSERTIONS
 from .annotations import Batch
 from .component import Component
@@ -21,12 +22,10 @@ class MentionFinder(Component):
         reading, mentions = Batch.of(docs).read(self.system.name)
         tokens, codes, rows = reading.tokens, self.system.codes, mentions.distinct_plain()
         first, last = mentions.first[rows], mentions.last[rows]
-        columns = np.stack(
-            [tokens.start[first], tokens.end[last], mentions.code[rows], mentions.assertion[rows]], axis=1
-        )
+        columns = tokens.start[first], tokens.end[last], mentions.code[rows], mentions.assertion[rows]
         listed = [
             {"start": start, "end": end, "code": codes[code], "assertion": ASSERTIONS[assertion]}
-            for start, end, code, assertion in columns.tolist()
+            for start, end, code, assertion in rows_of(*columns)
         ]
         bounds = np.searchsorted(first, tokens.bounds).tolist()
         for doc, low, high in zip(docs, bounds, bounds[1:], strict=False):

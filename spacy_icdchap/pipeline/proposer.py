@@ -11,21 +11,23 @@ from ..icd import Chapter, CodeSystem
 from ..ml.ranker import Candidates
 from ..ml.tally import Tally
 from ..text import tokens as flag
-from ..text.arrays import Array, mix, run_starts
+from ..text.arrays import Array, mix, rows_of, run_starts
 from ..text.mentions import LABEL, LEARNED, PAST, WHOLE_NOTE, Mentions
 from ..text.reading import Reading
 from .annotations import Batch
 from .candidates import assemble, choose_mentions
 from .component import Answers, folds_of
-from .features import describe, tally_keys
+from .features import STRICT, describe, tally_keys
 from .labels import Labels
 from .learned_terms import LearnedTerms
+from .precedence import overrules
 
 MINED_NOTES = 2_000  # Terms are learned from the first this many training notes,
 TALLIED_NOTES = 6_000  # and proposals counted in this many.
 LARGE_CORPUS = 1_000  # From this many notes, a code gets attention over the whole note
 OFTEN_UNNAMED = 15  # if no term names it in about this many of its notes.
 GATED_COVERAGE = 0.8
+FORGOTTEN = 0.2
 
 Batches = Callable[[int], Iterable[tuple[list[Doc], list[Answers]]]]
 
@@ -38,6 +40,7 @@ class Proposals(NamedTuple):
     notes: Array  # This and the rest: for each candidate
     codes: Array
     unnamed: Array
+    sure: Array
 
 
 class Proposer:
@@ -89,6 +92,14 @@ class Proposer:
         pairs = ((note, self.labels.number(code)) for note, each in enumerate(answers) for code in each.codes)
         return np.isin(notes << 20 | codes, [note << 20 | number for note, number in pairs if number is not None])
 
+    def are_overruled(self, answers: Sequence[Answers], notes: Array, codes: Array, sure: Array) -> Array:
+        """The sure candidates that the rules would withhold, given the right codes. They teach the model nothing."""
+        overruled, rows = np.zeros(len(codes), bool), np.flatnonzero(sure)
+        for row, note, code in rows_of(rows, notes[rows], codes[rows]):
+            name, answer = self.labels.names[code], answers[note]
+            overruled[row] = answer.before_rules and any(overrules(self.system, gold, name) for gold in answer.codes)
+        return overruled
+
     def _named(self, docs: Sequence[Doc]) -> tuple[Reading, Mentions]:
         """The mentions of the terminologies, and the same for the labels that stand for their codes."""
         reading, mentions = Batch.of(docs).read(self.system.name)
@@ -119,9 +130,11 @@ class Proposer:
         if self.attended:
             mentions = mentions.join(self._unnamed(reading, mentions, sample))
         if not len(mentions):
-            return Proposals(reading, mentions, None, *[mentions.first] * 4)
+            return Proposals(reading, mentions, None, *[mentions.first] * 5)
         mentions, candidate, counts = choose_mentions(reading, mentions)
-        features = describe(reading, mentions, self.labels, self.tally, folds, counts, sums)
+        # In training, some candidates are shown as if never seen: most of the code set never is.
+        remembered = np.random.random(candidate[-1] + 1)[candidate] >= FORGOTTEN if sample else np.ones(1)
+        features = describe(reading, mentions, self.labels, self.tally, folds, counts, sums, remembered)
         rows = self._attention_rows if self.attended else None
         inputs, places = assemble(
             reading, mentions, candidate, features, self.labels, rows, self.segment_tokens, self.read == "note"
@@ -129,7 +142,14 @@ class Proposer:
         heads = np.flatnonzero(run_starts(candidate))
         notes = reading.tokens.note[mentions.first[heads]]
         return Proposals(
-            reading, mentions, inputs, places, notes, mentions.code[heads], mentions.origin[heads] == WHOLE_NOTE
+            reading,
+            mentions,
+            inputs,
+            places,
+            notes,
+            mentions.code[heads],
+            mentions.origin[heads] == WHOLE_NOTE,
+            mentions.sure[heads],
         )
 
     def _unnamed(
@@ -175,16 +195,20 @@ class Proposer:
         notes, keys = reading.tokens.note[mentions.first], tally_keys(reading, mentions, self.labels)
         right = self.are_right(answers, notes, mentions.code)
         sure = right & (mentions.origin != LEARNED) & (mentions.assertion <= PAST)
-        named = set(zip(notes[sure].tolist(), mentions.code[sure].tolist(), strict=True))
+        named = set(rows_of(notes[sure], mentions.code[sure]))
         gold = [(note, self.labels.number(code)) for note, each in enumerate(answers) for code in each.codes]
         unnamed.update(
             self.labels.names[number] for note, number in gold if number is not None and (note, number) not in named
         )
         gold_notes, gold_codes = np.array(gold, np.int64).reshape(-1, 2).T
 
-        notes = np.concatenate([np.tile(notes, len(keys)), gold_notes, gold_notes])
-        right = np.concatenate([np.tile(right, len(keys)), np.ones(2 * len(gold), bool)])
-        keys = np.concatenate([keys.ravel(), self.labels.keys[gold_codes], self.labels.category_keys[gold_codes]])
+        categories = self.labels.category_keys
+        near = np.isin(mix(categories[mentions.code], notes), mix(categories[gold_codes], gold_notes))
+        counted = np.tile(right | ~self.are_overruled(answers, notes, mentions.code, mentions.sure), (len(keys), 1))
+        outcomes = np.stack([right] * STRICT + [near] * (len(keys) - STRICT))
+        notes = np.concatenate([np.tile(notes, (len(keys), 1))[counted], gold_notes, gold_notes])
+        right = np.concatenate([outcomes[counted], np.ones(2 * len(gold), bool)])
+        keys = np.concatenate([keys[counted], self.labels.keys[gold_codes], categories[gold_codes]])
         order = np.lexsort((~right, mix(keys, notes)))
         order = order[run_starts(mix(keys, notes)[order])]
         return keys[order], folds[notes[order]], right[order]

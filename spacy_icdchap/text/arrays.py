@@ -1,5 +1,6 @@
 """Small array idioms that the readers share."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +20,7 @@ class Columns:
 
     def take(self, rows: Array) -> Self:
         """The rows with these indices, or under this mask."""
-        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        rows = rows.nonzero()[0] if rows.dtype == bool else rows
         return type(self)(**{name: column.take(rows, axis=0) for name, column in vars(self).items()})
 
     def replace(self, **columns: Array) -> Self:
@@ -30,19 +31,16 @@ class Columns:
         return type(self)(**{name: np.concatenate([table[name] for table in tables]) for name in tables[0]})
 
 
+def rows_of(*columns: Array) -> Iterator[tuple[Any, ...]]:
+    """The rows of some columns, as plain Python values."""
+    return zip(*(column.tolist() for column in columns), strict=True)
+
+
 def expand(starts: Array, ends: Array) -> tuple[Array, Array]:
     """Every index in each half-open range, as (the range's row, the index)."""
     counts = ends - starts
-    rows = np.repeat(np.arange(len(starts)), counts)
-    return rows, np.arange(len(rows)) + (ends - np.cumsum(counts))[rows]
-
-
-def find(table: Array, keys: Array) -> Array:
-    """Each key's index in a sorted table, or -1."""
-    if not len(table):
-        return np.full(len(keys), -1)
-    at = np.minimum(np.searchsorted(table, keys), len(table) - 1)
-    return np.where(table[at] == keys, at, -1)
+    rows = np.arange(len(starts)).repeat(counts)
+    return rows, np.arange(len(rows)) + (ends - counts.cumsum())[rows]
 
 
 def run_starts(keys: Array) -> Array:
@@ -60,7 +58,7 @@ def rank_in_run(keys: Array) -> Array:
 
 def shifted(array: Array, by: int = 1) -> Array:
     """Each element's predecessor, or with a negative shift its successor; zero past the ends."""
-    result = np.zeros_like(array)
+    result = np.zeros(len(array), array.dtype)
     if by > 0:
         result[by:] = array[:-by]
     else:
@@ -94,8 +92,12 @@ class KeyIndex:
 
     def search(self, keys: Array) -> tuple[Array, Array]:
         """Every match, as (index in `keys`, index in the table)."""
-        asked = np.flatnonzero(self._bits[self._slots(keys)])
-        at = find(self._keys, keys[asked])
-        asked, at = asked[at >= 0], at[at >= 0]
+        asked = self._bits[self._slots(keys)].nonzero()[0]
+        keys = keys[asked]
+        at = self._keys.searchsorted(keys)
+        known = self._keys.take(at, mode="clip") == keys if len(at) else at
+        asked, at = asked[known], at[known]
+        if len(self._keys) == self._bounds[-1]:
+            return asked, at
         rows, entries = expand(self._bounds[at], self._bounds[at + 1])
         return asked[rows], entries

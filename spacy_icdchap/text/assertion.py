@@ -24,6 +24,7 @@ REACH = {
     "affirmed": (5, 0),
 }
 KINDS = tuple(REACH)
+_REACH = np.array(list(REACH.values()))
 NEGATED, HYPOTHETICAL, FAMILY, UNCERTAIN, PAST, RESOLVED, UNLINKED, CAUSE, AFFIRMED = range(len(KINDS))
 _FORWARD, _BACKWARD, _FINAL, _STOP = range(4)
 _MASK = len(KINDS)
@@ -49,9 +50,9 @@ class Cues:
 
     def __init__(self, tokens: Tokens, clause: Array) -> None:
         table, roles = _cue_table()
-        self._first, self._end, rows = table.search(tokens.form, clause)
+        first, end, rows = table.search(tokens.form, clause)
         forward, backward, final, stops = roles[rows].T
-        first, end = self._first, self._end
+
         closes = np.append(clause | tokens.has(flag.STOP | flag.COMMA | flag.BRACKET), True)[end]
         backward = backward | final * closes
         # "Ruled out" looks back at the end of a phrase, and forward before a word.
@@ -64,39 +65,45 @@ class Cues:
         stops = np.where(
             (gap <= 3) & (shifted(forward) >> NEGATED & 1 == 1) & (forward > 0) & (forward >> CAUSE & 1 == 0), 0, stops
         )
-        self._forward, self._backward, self._stops = forward, backward, stops
+        self.masked = np.zeros(len(tokens), bool)
+        self.masked[expand(first[forward >> _MASK == 1], end[forward >> _MASK == 1])[1]] = True
+        """The tokens of phrases that only seem to name a disease."""
 
-        places = np.arange(len(tokens))
-        self._clause_start = np.maximum.accumulate(places * clause)
-        self._phrase_start = np.maximum.accumulate(places * (clause | shifted(tokens.has(flag.COMMA))))
-        self._size = len(tokens)
-        self.masked = self._covered(forward >> _MASK == 1)
+        # All kinds share one sorted array of places, each kind in its own stretch.
+        self._stretches = np.arange(len(KINDS))[:, None] << 32
 
-    def _covered(self, cues: Array) -> Array:
-        mask = np.zeros(self._size, bool)
-        mask[expand(self._first[cues], self._end[cues])[1]] = True
-        return mask
+        def places(bits: Array, at: Array) -> Array:
+            return np.concatenate(
+                [[-1], (self._stretches + at)[bits >> np.arange(len(KINDS))[:, None] & 1 == 1], [2**62]]
+            )
 
-    def before(self, kind: int, tokens: Array) -> Array:
-        """For each token, how far back the cue is that governs it: 1 if adjacent, 0 if there is none."""
-        cue = _last(self._end[self._forward >> kind & 1 == 1], tokens)
-        stop = _last(self._end[self._stops >> kind & 1 == 1], tokens)
-        distance = tokens - cue + 1
-        return distance * ((cue > self._clause_start[tokens]) & (cue >= stop) & (distance <= REACH[KINDS[kind]][0]))
+        self._forward, self._forward_stops = places(forward, end), places(stops, end)
+        self._backward, self._backward_stops = places(backward, first), places(stops | -(forward >> CAUSE & 1), first)
+        counted = np.arange(len(tokens))
+        self._clause_start = np.maximum.accumulate(counted * clause)
+        self._phrase_start = np.maximum.accumulate(counted * (clause | shifted(tokens.has(flag.COMMA))))
 
-    def after(self, kind: int, tokens: Array) -> Array:
-        """The same for the cues that follow what they govern. These do not reach back over a comma."""
-        firsts = self._first[self._backward >> kind & 1 == 1]
-        if not len(firsts):
-            return np.zeros(len(tokens), np.intp)
-        cue = np.append(firsts, 0)[np.searchsorted(firsts, tokens, "right")]
-        distance = cue - tokens
-        ends_scope = (self._stops >> kind & 1 == 1) | (self._forward >> CAUSE & 1 == 1)
-        start = np.where((distance <= 2) | (kind == FAMILY), self._clause_start[cue], self._phrase_start[cue])
-        reached = (start <= tokens) & (_last(self._first[ends_scope], cue - 1) <= tokens)
-        return distance * (reached & (distance > 0) & (distance <= REACH[KINDS[kind]][1]))
+    def before(self, tokens: Array, kinds: slice = slice(None)) -> Array:
+        """[kind, token]: how far back the cue is that governs the token: 1 if adjacent, 0 if there is none."""
+        places = self._stretches[kinds] + tokens
+        cue = _last(self._forward, places)
+        distance = places - cue + 1
+        in_clause = distance <= np.minimum(tokens - self._clause_start[tokens], _REACH[kinds, :1])
+        return distance * (in_clause & (cue >= _last(self._forward_stops, places)))
+
+    def denied(self, tokens: Array) -> Array:
+        return self.before(tokens, slice(NEGATED, NEGATED + 1))[0]
+
+    def after(self, tokens: Array) -> Array:
+        """The same for the cues that follow what they govern. Few of these reach back over a comma."""
+        places = self._stretches + tokens
+        distance = self._backward[np.searchsorted(self._backward, places, "right")] - places
+        distance *= distance <= _REACH[:, 1:]
+        wide = (distance <= 2) | (self._stretches >> 32 == FAMILY)
+        start = np.where(wide, self._clause_start[tokens + distance], self._phrase_start[tokens + distance])
+        return distance * ((start <= tokens) & (_last(self._backward_stops, places + distance - 1) <= places))
 
 
-def _last(places: Array, tokens: Array) -> Array:
-    """The last of some sorted places at or before each token, or -1."""
-    return np.append(places, -1)[np.searchsorted(places, tokens, "right") - 1]
+def _last(places: Array, asked: Array) -> Array:
+    """The last of some sorted places at or before each one asked."""
+    return places[np.searchsorted(places, asked, "right") - 1]

@@ -8,7 +8,16 @@ from ..icd import get_system
 from ..icd.rules import get_rules
 from . import assertion as cue
 from . import tokens as flag
-from .arrays import Array, Columns, expand, group_max, rank_in_run, run_starts, shifted
+from .arrays import (
+    Array,
+    Columns,
+    expand,
+    group_max,
+    rank_in_run,
+    rows_of,
+    run_starts,
+    shifted,
+)
 from .reading import Reading
 from .sections import SECTIONS
 from .terms import Matches, Source, get_terms
@@ -17,13 +26,15 @@ from .words import stable_hash
 
 ASSERTIONS = ("present", "uncertain", "past", "hypothetical", "family", "negated")
 PRESENT, UNCERTAIN, PAST, HYPOTHETICAL, FAMILY, NEGATED = range(len(ASSERTIONS))
-ORIGINS = ("term", "refined", "past", "family", "label", "learned", "whole note")
-TERM, REFINED, PAST_CODE, FAMILY_CODE, LABEL, LEARNED, WHOLE_NOTE = range(len(ORIGINS))
+ORIGINS = ("term", "refined", "sided", "past", "family", "label", "learned", "whole note")
+TERM, REFINED, SIDED, PAST_CODE, FAMILY_CODE, LABEL, LEARNED, WHOLE_NOTE = range(len(ORIGINS))
 
 MOST_GAP = 4  # Other content words among a term's words
 MOST_PARTIAL = 3  # Partial matches kept for one span
+RARE_WORD = 6.4  # The weight of a word that names a condition even as part of a term, such as an eponym
 QUALIFIER_REACH = 5
-_PATIENT = [stable_hash(word) for word in ("patient", "pt")]
+_PAST_SECTIONS = np.array([name.startswith("past_") for name in SECTIONS])
+_QUESTION_MARK = stable_hash("?")
 
 
 class Mentions(Columns):
@@ -43,6 +54,7 @@ class Mentions(Columns):
     routes: Array  # A bit for each Route by which a word was found
     outweighed: Array  # By how much a whole term that takes in all of these words is heavier
     superseded: Array  # Whether qualifiers nearby lead to a more specific code
+    distance: Array  # To the word that gave the side, if that is outside the phrase
     cues: Array  # [mention, kind]: the distance to the cue that governs it, or 0
     assertion: Array  # An index into ASSERTIONS
 
@@ -50,7 +62,18 @@ class Mentions(Columns):
     def plain(self) -> Array:
         """The mentions that a reader would take at face value: a whole term, its first code, nothing longer."""
         direct = (self.origin <= REFINED) & (self.rank == 0) & (self.source & Source.CATCH_ALL == 0)
-        return direct & (self.coverage == 1) & (self.outweighed == 0) & ~self.superseded & (self.gap <= 1)
+        return (
+            direct
+            & (self.coverage == 1)
+            & (self.outweighed == 0)
+            & ~self.superseded
+            & (self.gap + 2 * self.commas <= 1 + (self.source & Source.OWN > 0))
+        )
+
+    @property
+    def sure(self) -> Array:
+        """Whole terms, asserted of the patient, that nothing longer takes in."""
+        return (self.assertion <= PAST) & (self.coverage == 1) & (self.outweighed == 0) & ~self.superseded
 
     def distinct_plain(self) -> Array:
         """The rows of the plain mentions in order, less any that overlaps a shorter one of its code."""
@@ -67,27 +90,15 @@ class Mentions(Columns):
 
 def find_mentions(reading: Reading, system: str) -> Mentions:
     terms = get_terms(system)
-    matches, gap, commas = _coherent(reading, terms.match(reading.words))
-    kept, outweighed = _compete(reading, matches, gap + commas)
-    matches, gap, commas, outweighed = matches.take(kept), gap[kept], commas[kept], outweighed[kept]
+    matches = _compete(reading, _coherent(reading, terms.match(reading.words)))
     cues, assertion = assess(reading, matches.first, matches.last)
-    routes = np.bitwise_or.reduce(np.append(1 << reading.words.route, 0)[matches.found], axis=1)
 
     rows, entries = expand(terms.code_bounds[matches.term], terms.code_bounds[matches.term + 1])
     rank = rank_in_run(rows)
     wanted = (rank == 0) | (matches.coverage[rows] == 1)
     rows, entries, rank = rows[wanted], entries[wanted], rank[wanted]
-    by_match = {name: getattr(matches, name) for name in ("first", "last", "weight", "coverage")}
-    by_match["key"] = get_vocabulary().keys[np.append(reading.words.word, -1)[matches.found]].sum(axis=1)
-    by_match |= {
-        "gap": gap,
-        "commas": commas,
-        "routes": routes,
-        "outweighed": outweighed,
-        "cues": cues,
-        "assertion": assertion,
-    }
-    mentions = Mentions(**by_match).take(rows)
+    mentions = Mentions(**{name: vars(matches)[name] for name in Mentions.__annotations__ if name in vars(matches)})
+    mentions = mentions.replace(cues=cues, assertion=assertion).take(rows)
     mentions = mentions.replace(
         code=terms.codes[entries], source=terms.sources[entries], rank=rank, origin=np.zeros_like(rank)
     )
@@ -95,66 +106,72 @@ def find_mentions(reading: Reading, system: str) -> Mentions:
     return mentions.join(*(_as_history(reading, mentions, system, origin) for origin in (PAST_CODE, FAMILY_CODE)))
 
 
-def _coherent(reading: Reading, matches: Matches) -> tuple[Matches, Array, Array]:
-    """Drops matches that are scattered, or that run into a negation. Also gives their gaps and commas."""
-    tokens, first, last = reading.tokens, matches.first, matches.last
+class _Measured(Matches):
+    """Matches with the columns of the same names in Mentions, and the number of tokens that their words came from."""
+
+    used: Array
+    gap: Array
+    commas: Array
+    routes: Array
+
+
+def _coherent(reading: Reading, matches: Matches) -> _Measured:
+    """Drops matches that are scattered, that run into a negation, or whose missing word was the condition."""
+    tokens, words, vocabulary = reading.tokens, reading.words, get_vocabulary()
+    first, last, found, whole = matches.first, matches.last, matches.found, matches.coverage == 1
 
     def inside(mask: Array) -> Array:
         totals = np.cumsum(mask)
         return totals[last] - totals[first] + mask[first]
 
-    content = tokens.has(flag.WORD) & ~tokens.has(flag.FUNCTION)
-    places = np.sort(np.append(reading.words.first, -1)[matches.found], axis=1)
+    places = np.sort(np.append(words.first, -1)[found], axis=1)
     used = (places[:, 1:] != places[:, :-1]).sum(axis=1) + (places[:, 0] >= 0)
-    gap = np.maximum(inside(content) - used, 0)
+    gap = np.maximum(inside(tokens.has(flag.WORD) & ~tokens.has(flag.FUNCTION)) - used, 0)
     commas = inside(tokens.has(flag.COMMA | flag.CONJUNCTION | flag.COLON))
-    denial = reading.cues.before(cue.NEGATED, last)
-    split = (denial > 0) & (denial <= last - first - 1)
+    denial = reading.cues.denied(last)
     lines = inside(reading.breaks.doubtful) - reading.breaks.doubtful[first]
-    whole = matches.coverage == 1
-    kept = (
-        ~split
-        & (gap + 2 * commas <= np.where(whole, MOST_GAP + 2, 2))
-        & (gap <= MOST_GAP)
-        & ((lines == 0) | whole & (gap == 0))
+    word = np.append(words.word, -1)[found]
+    telling = vocabulary.is_condition[word].any(axis=1) & (used > 1) | (matches.weight >= RARE_WORD * used) & (
+        tokens.end[last] - tokens.start[first] >= 8
     )
-    return matches.take(kept), gap[kept], commas[kept]
+    kept = np.where(whole, (gap + 2 * commas <= MOST_GAP + 2) & (gap <= MOST_GAP), telling & (gap + 2 * commas <= 2))
+    kept &= ((denial == 0) | (denial >= last - first)) & ((lines == 0) | whole & (gap == 0))
+    routes = np.bitwise_or.reduce(np.append(1 << words.route, 0)[found], axis=1)
+    return _Measured(
+        **vars(matches), used=used, gap=gap, commas=commas, routes=routes, key=vocabulary.keys[word].sum(axis=1)
+    ).take(kept)
 
 
-def _compete(reading: Reading, matches: Matches, scatter: Array) -> tuple[Array, Array]:
-    """Keeps whole terms, and the best partial ones that say more than a whole one. Also gives `outweighed`."""
-    places = np.append(reading.words.first, len(reading.tokens))[matches.found]
+def _compete(reading: Reading, matches: _Measured) -> _Measured:
+    """Keeps whole terms, and the best partial ones that say more than a whole one. Adds `outweighed`.
+
+    A match is stronger for each token that it explains, then by the weight of the words as written.
+    """
+    words = reading.words
+    places = np.append(words.first, len(reading.tokens))[matches.found]
+    weights = get_vocabulary().weights[words.word] * np.where(words.route == Route.IMPLIED, 0.1, 1)
+    strength = matches.used + np.append(weights, 0)[matches.found].sum(axis=1) / 20
     whole = matches.coverage == 1
-    tight = whole & (scatter <= 1)
-    heaviest = group_max(
-        places[tight].ravel(), np.repeat(matches.weight[tight], places.shape[1]), len(reading.tokens) + 1
-    )
-    heaviest[-1] = np.inf
-    margin = heaviest[places].min(axis=1) - matches.weight
-    partial = np.flatnonzero(~whole & (margin < -0.01))
+    tight = whole & (matches.gap + matches.commas <= 1)
+    strongest = group_max(places[tight].ravel(), np.repeat(strength[tight], places.shape[1]), len(reading.tokens) + 1)
+    strongest[-1] = np.inf
+    margin = strongest[places].min(axis=1) - strength
+    partial = np.flatnonzero(~whole & (margin < -0.001))
     spans = matches.first[partial] << 8 | (matches.last - matches.first)[partial]
     order = np.lexsort((matches.term[partial], -matches.coverage[partial], spans))
-    kept = whole.copy()
+    kept = whole & (
+        (margin <= 0.001) | (matches.routes >> Route.IMPLIED & 1 == 0) | (margin >= 0.9) & (matches.used > 1)
+    )
     kept[partial[order][rank_in_run(spans[order]) < MOST_PARTIAL]] = True
-    return np.flatnonzero(kept), np.where(margin > 0.01, margin, 0)
+    return matches.replace(outweighed=np.where(margin > 0.001, margin, 0)).take(kept)
 
 
 def assess(reading: Reading, first: Array, last: Array) -> tuple[Array, Array]:
     """For each span: the distance to each kind of cue, and its assertion."""
-    cues, tokens = reading.cues, reading.tokens
-    before = np.stack([cues.before(kind, first) for kind in range(len(cue.KINDS))], axis=1)
-    after = np.stack([cues.after(kind, last) for kind in range(len(cue.KINDS))], axis=1)
+    tokens, before, after = reading.tokens, reading.cues.before(first), reading.cues.after(last)
     distance = np.where((before == 0) | (after > 0) & (after < before), after, before)
-    has = distance.T > 0
-
-    # A family history ends with its paragraph, and does not hold what is said of the patient.
-    paragraph = np.cumsum(shifted(tokens.has(flag.BLANK)))
-    of_patient = np.zeros(len(tokens), bool)
-    of_patient[reading.sentence[np.isin(tokens.form, _PATIENT)]] = True
-    in_family = reading.section[first] == SECTIONS.index("family_history")
-    in_family &= (paragraph[first] == paragraph[reading.section_body[first]]) & ~of_patient[reading.sentence[first]]
-    questioned = tokens.form[first - 1] == stable_hash("?")
-    questioned &= ~tokens.has(flag.SPACE)[first - 1] & ~tokens.opens_note[first]
+    has, in_family = distance > 0, reading.in_family_history[first]
+    questioned = (tokens.form[first - 1] == _QUESTION_MARK) & (tokens.end[first - 1] == tokens.start[first])
     assertion = np.select(
         [
             has[cue.NEGATED],
@@ -165,7 +182,7 @@ def assess(reading: Reading, first: Array, last: Array) -> tuple[Array, Array]:
         ],
         [NEGATED, FAMILY, HYPOTHETICAL, UNCERTAIN, PAST],
     )
-    return distance, assertion
+    return distance.T, assertion
 
 
 def _refine(reading: Reading, mentions: Mentions, system: str) -> Mentions:
@@ -194,19 +211,46 @@ def _refine(reading: Reading, mentions: Mentions, system: str) -> Mentions:
     high = np.minimum(edges[np.searchsorted(parts, mentions.last, "right")], mentions.last + QUALIFIER_REACH + 3)
 
     rows, near = expand(np.searchsorted(places, low), np.searchsorted(places, high))
-    denied = reading.cues.before(cue.NEGATED, places) > 0
+    denied = reading.cues.denied(places) > 0
     agree = ~denied[near] | (mentions.assertion[rows] == NEGATED)
     context = np.zeros(len(mentions), np.int64)
     np.bitwise_or.at(context, rows[agree], bits[near[agree]])
-    asked = np.flatnonzero(context & ~terms.qualifiers[mentions.code])
-    refined = mentions.code.copy()
-    refined[asked] = [
-        _most_specific(system, *key) for key in zip(refined[asked].tolist(), context[asked].tolist(), strict=True)
-    ]
+    refined = _specify(system, mentions.code, context)
     changed = refined != mentions.code
-    mentions = mentions.replace(superseded=np.zeros_like(changed))
+    mentions = mentions.replace(superseded=np.zeros_like(changed), distance=np.zeros_like(mentions.first))
     added = mentions.replace(code=refined, origin=np.full_like(mentions.origin, REFINED)).take(changed)
-    return mentions.replace(superseded=changed).join(added)
+
+    # The side is often given once, and taken as read from then on.
+    sides = sum(_sides())
+    places, bits = places[bits & sides > 0], bits[bits & sides > 0]
+    unsided = (
+        np.flatnonzero((context & sides == 0) & (mentions.outweighed == 0) & (mentions.coverage == 1))
+        if len(places)
+        else places
+    )
+    first = mentions.first[unsided]
+    after = np.minimum(np.searchsorted(places, first), len(places) - 1)
+    nearest = np.where(
+        reading.sentence[places[after]] == reading.sentence[first],
+        after,
+        np.maximum(np.searchsorted(places, first) - 1, 0),
+    )
+    given = (tokens.note[places[nearest]] == tokens.note[first]) & (
+        (places[nearest] < first) | (reading.sentence[places[nearest]] == reading.sentence[first])
+    )
+    sided = mentions.take(unsided).replace(
+        code=_specify(system, refined[unsided], bits[nearest] * given), origin=np.full(len(first), SIDED)
+    )
+    sided = sided.replace(distance=np.abs(places[nearest] - first)).take(sided.code != refined[unsided])
+    return mentions.replace(superseded=changed).join(added, sided)
+
+
+def _specify(system: str, codes: Array, context: Array) -> Array:
+    terms, codes = get_terms(system), codes.copy()
+    context = context & terms.family_qualifiers[terms.families[codes]]
+    asked = np.flatnonzero(context & ~terms.qualifiers[codes])
+    codes[asked] = [_most_specific(system, *key) for key in rows_of(codes[asked], context[asked])]
+    return codes
 
 
 @cache
@@ -227,7 +271,7 @@ def _most_specific(system: str, code: int, context: int) -> int:
     own = int(terms.qualifiers[code])
     relatives = terms.family(code)
     best, merit = code, ((own & context).bit_count(), np.inf)
-    for relative, bits in zip(relatives.tolist(), terms.qualifiers[relatives].tolist(), strict=True):
+    for relative, bits in rows_of(relatives, terms.qualifiers[relatives]):
         if not bits & ~(context | own) and not own & context & ~bits:
             rating = ((bits & context).bit_count() + 0.5 * bool(bits & context & both), (bits & own).bit_count())
             if rating > merit:
@@ -247,9 +291,7 @@ def _history_codes(system: str, kind: str) -> Array:
 
 def _as_history(reading: Reading, mentions: Mentions, system: str, origin: int) -> Mentions:
     """The personal or family history codes of conditions that are past, or a relative's."""
-    listed = np.isin(
-        reading.section[mentions.first], [SECTIONS.index(f"past_{kind}_history") for kind in ("medical", "surgical")]
-    )
+    listed = _PAST_SECTIONS[reading.section[mentions.first]]
     fits = (
         mentions.assertion == FAMILY
         if origin == FAMILY_CODE

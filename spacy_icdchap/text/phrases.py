@@ -40,7 +40,7 @@ class PhraseTable(Generic[Value]):
             size = len(found)
             alive, entries = self._index.search(state)
             firsts, state, rows = firsts[alive], state[alive], self._rows[entries]
-            found.append(np.stack([firsts, firsts + size, rows])[:, rows >= 0])
+            found.append(np.array([firsts, firsts + size, rows])[:, rows >= 0])
             alive = goes_on[firsts + size - 1]
             firsts = firsts[alive]
             state = mix(state[alive], forms[firsts + size])

@@ -15,7 +15,7 @@ from .sentences import Breaks
 from .terms import Words
 from .tokens import WORD_SLOTS, Tokens
 from .vocabulary import Route, Word, get_vocabulary
-from .words import CLASSES, fold, stable_hash, synonyms
+from .words import CLASSES, fold, stable_hash, stem, synonyms
 
 CONTEXT = 10  # The tokens on each side that choose an abbreviation's sense.
 _NUMBERED = {"stage": ("ckd",), "type": ("dm", "diabetes", "mellitus")}  # A bare number after these is a stage or type.
@@ -69,10 +69,23 @@ class Reading:
         return self.tokens.is_english()[self.tokens.note] & ~self.in_heading & ~self.cues.masked
 
     @cached_property
+    def in_family_history(self) -> Array:
+        """A family history ends with its paragraph, and does not hold what is said of the patient."""
+        inside = self.section == SECTIONS.index("family_history")
+        if inside.any():
+            paragraph = np.cumsum(shifted(self.tokens.has(flag.BLANK)))
+            of_patient = np.zeros(len(inside), bool)
+            of_patient[self.sentence[np.isin(self.tokens.form, [stable_hash("patient"), stable_hash("pt")])]] = True
+            inside &= (paragraph == paragraph.take(self.section_body, mode="clip")) & ~of_patient[self.sentence]
+        return inside
+
+    @cached_property
     def words(self) -> Words:
         slots = self.tokens.words.copy()
         for token, words in self._chosen_senses():
             slots[token] = ([4 * word + route for word, route in words] + [-1] * WORD_SLOTS)[:WORD_SLOTS]
+        allergens = (self.section == SECTIONS.index("allergies")) & (slots[:, 0] >= 0)
+        slots[allergens, -1] = 4 * get_vocabulary().ids[stem("allergy")] + Route.IMPLIED
         table, phrase_words = _phrase_words()
         start, end, rows = table.search(self.tokens.form, self.opens_sentence)
         cells, phrase_cells = np.flatnonzero(slots >= 0), np.flatnonzero(phrase_words[rows] >= 0)

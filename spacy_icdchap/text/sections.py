@@ -7,7 +7,7 @@ import numpy as np
 
 from ..wordlists import read_phrases
 from . import tokens as flag
-from .arrays import Array, shifted
+from .arrays import Array, rows_of, shifted
 from .phrases import PhraseTable
 from .sentences import Breaks
 from .tokens import Tokens
@@ -102,7 +102,7 @@ class HeadingFinder:
 
         body = end + colon + after_comma
         kept = np.flatnonzero(with_colon | alone | run_in)
-        found = zip(first[kept].tolist(), body[kept].tolist(), rows[kept].tolist(), strict=True)
+        found = rows_of(first[kept], body[kept], rows[kept])
         return [Heading(start, stop, self._table.values[row]) for start, stop, row in found]
 
 

@@ -74,6 +74,8 @@ class Terms:
         keys = np.concatenate([_pair_keys(self.words[a, terms], self.words[b, terms]) for terms, a, b in filings])
         entries = np.sort(keys << 24 | np.concatenate([terms for terms, _, _ in filings]))
         self._index, self._filed = KeyIndex(entries >> 24), entries & (2**24 - 1)
+        self.family_qualifiers = np.zeros(self.families.max() + 2, np.int64)
+        np.bitwise_or.at(self.family_qualifiers, self.families, self.qualifiers)
         members = np.sort(self.families.astype(np.int64) << 24 | np.arange(len(self.families)))
         self._family_of_member, self._members = members >> 24, members & (2**24 - 1)
 
@@ -120,6 +122,8 @@ class Terms:
         rows = np.arange(len(term))
         for column, column_words in enumerate(self.words):
             rows = rows[self.size[term[rows]] > column]
+            if not len(rows):
+                break
             word = column_words[term[rows]].astype(np.int64)
             low, high = word << 32 | left[rows], word << 32 | right[rows]
             after = np.searchsorted(places, low)

@@ -1,9 +1,8 @@
 """The words that terms are made of, and how a note's token comes to count as some of them."""
 
-import re
 from collections import defaultdict
 from enum import IntEnum
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +11,10 @@ from rapidfuzz.process import extractOne
 
 from ..icd.storage import read_table
 from ..wordlists import read_list
-from .words import CLASSES, SKIPPED, fold, forms_of, stable_hash, stem, words_of
+from .words import CLASSES, SKIPPED, forms_of, stable_hash, stem, words_of
 
 SHORTEST_MISSPELT = 7
-_OPPOSITES = re.compile(r"hyper|hypo|intra|inter|micro|macro|non|")
+_OPPOSITES = ("hyper", "hypo", "intra", "inter", "micro", "macro", "non")
 
 
 class Route(IntEnum):
@@ -44,8 +43,10 @@ class Vocabulary:
         self.keys = np.array([*map(stable_hash, self.ids), 0])
         self.qualifiers = np.zeros(len(self.weights), np.int64)
         self.qualifiers[table["qualifiers"]] = 1 << np.arange(len(table["qualifiers"]))
+        self.is_condition = np.isin(np.arange(len(self.weights)), table["conditions"])
         self._implied = {word: implied for word, *implied in table["implied"]}
         self._spellings: dict[str, list[str]] = table["spellings"]
+        self._choices = lru_cache(2**10)(self._spellings_near)
         self.senses: dict[str, list[Sense]] = defaultdict(list)
         for short, expansion, *context in read_list("abbreviations"):
             self.senses[short].append(Sense(expansion, frozenset(" ".join(context).split())))
@@ -53,11 +54,14 @@ class Vocabulary:
 
     def senses_of(self, token: str) -> list[Sense]:
         """An abbreviation's senses, the usual one first. "All" and "pad" are plain words; "ALL" and "htn" are not."""
-        for written in (token, token.removesuffix("s").removesuffix("'")):
+        singular = token.removesuffix("s").removesuffix("'")
+        for written in (token, singular if singular.isupper() else token):
             if written in self.senses:
                 return self.senses[written]
             lower = written.lower()
-            if lower in self._by_lower and (written.isupper() or not {lower, token.lower()} & CLASSES["plain"]):
+            if lower in self._by_lower and (
+                written.isupper() or (written[1:].islower() and lower not in CLASSES["plain"])
+            ):
                 return self.senses[self._by_lower[lower]]
         return []
 
@@ -74,9 +78,14 @@ class Vocabulary:
             return self.expand(token.replace("-", " "), Route.WRITTEN)
         if len(form) < SHORTEST_MISSPELT or not form.isalpha():
             return []
-        choices = self._spellings.get(spelling_group(form), ())
-        near = extractOne(form, choices, scorer=OSA.distance, score_cutoff=1 + (len(form) >= 11))
+        slips = 1 + (len(form) >= 11)
+        near = extractOne(
+            form, self._choices(spelling_group(form), len(form), slips), scorer=OSA.distance, score_cutoff=slips
+        )
         return self._known(near[0], Route.MISSPELT) if near else []
+
+    def _spellings_near(self, group: str, length: int, slips: int) -> list[str]:
+        return [form for form in self._spellings.get(group, ()) if abs(len(form) - length) <= slips]
 
     def _known(self, form: str, route: Route) -> list[Word]:
         word = self.ids.get(stem(form))
@@ -92,7 +101,7 @@ class Vocabulary:
 
 def spelling_group(form: str) -> str:
     """A misspelling keeps its word's first letter, and any prefix that has an opposite."""
-    return _OPPOSITES.findall(fold(form))[0] or form[0]
+    return next((prefix for prefix in _OPPOSITES if form.startswith(prefix)), form[0])
 
 
 @cache
