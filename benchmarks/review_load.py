@@ -40,7 +40,7 @@ MALFORMED = [b"", b"{", b"\xff\xfe", b"[" * 20_000, b'{"who": [], "text": 1, "no
 OVERSIZED = b" " * 11_000_000
 QUEUES = {
     "queue": {"status": "open"},
-    "queue, chapter and band": {"status": "open", "chapter": 3, "band": "review"},
+    "queue, chapter and band": {"status": "open", "chapter": 21, "band": "review"},
     "queue, code": {"code": "I10"},
     "search, id": {"search": "note-4321"},
     "search, rare word": {"search": "thalassemia"},

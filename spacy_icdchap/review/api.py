@@ -145,7 +145,7 @@ def create_api(nlp: Language, access: Access, max_bytes: int = MAX_BYTES) -> Fas
 
     @router.post("/code/batch", response_model=Records, summary="Code a batch of notes")
     async def code_batch(batch: Batch) -> Response:
-        """A note that cannot be coded gives a record with `error`, and the others are still coded."""
+        """A note that cannot be coded gives a record with an error, and the others are still coded."""
         return json_response({"records": await records_of(batch.notes, batch.top)})
 
     @router.get("/pipeline", summary="The pipeline's name, version and limits")

@@ -31,7 +31,7 @@ export function codeList(note, current, { choose, commands }) {
       { class: classes(state), "data-code": item.code, "aria-current": isCurrent && "true", onclick: () => choose(item.code) },
       h("span.sign", { class: classes({ yes: item.assigned && item.verdict }), "aria-hidden": "true" }, sign),
       h("span.code", {}, item.code),
-      h("span.name", {}, item.description, item.principal && h("span.tag.principal", {}, "Principal")),
+      h("span.name", {}, item.description, " ", item.principal && h("span.tag.principal", {}, "Principal")),
       h("span.score", { title: "The pipeline's probability" }, item.score === null ? "added" : percent(Math.min(item.score, 0.99))),
       isCurrent && h("div.more", {}, h("p.muted", {}, facts(item)), buttons(commands(item))),
     );

@@ -43,6 +43,6 @@ export function ask({ title, text, field, button }) {
       h("button.primary", { autofocus: !field }, button),
     );
     const dialog = openDialog(title, h("form", { onsubmit: submit }, h("div.text", {}, text), input, buttons));
-    dialog.addEventListener("close", () => resolve(null));
+    for (const ending of ["cancel", "close"]) dialog.addEventListener(ending, () => end(null));
   });
 }
