@@ -29,8 +29,8 @@ WORTH_REVIEW = 0.2
 BATCH_NOTES = 128
 BATCH_CHARACTERS = 200_000
 
-# Inside a memory zone spaCy caches no tokenisation and forgets each new word. So the first words are kept for
-# good, which covers most running text, and zones begin once the vocabulary has this many.
+# Inside a memory zone spaCy forgets each new word, and must make its entry again in the next batch. So the first
+# words are kept for good, which covers most running text, and zones begin once the vocabulary has this many.
 KEPT_WORDS = 30_000
 
 # A record and its serialised Doc, or why the note has neither. Workers send these, and never the text.
@@ -77,8 +77,8 @@ def select_codes(codes: Sequence[dict[str, Any]], top: int | None = None) -> lis
 
 
 def record_of(doc: Doc, note_id: str, system: str, top: int | None = None) -> Record:
-    codes = select_codes(doc._.codes or (), top)
-    return {"id": note_id, "system": system, "codes": codes, "chapters": list(doc._.chapters or ())}
+    codes = select_codes(doc._.codes, top)
+    return {"id": note_id, "system": system, "codes": codes, "chapters": doc._.chapters}
 
 
 def provenance_of(nlp: Language) -> Provenance:

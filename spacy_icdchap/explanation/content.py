@@ -29,11 +29,11 @@ class Content:
 
 
 def content_of(doc: Doc, title: str, top: int | None) -> Content:
-    if not Doc.has_extension("codes") or doc._.codes is None:
+    if not Doc.has_extension("codes") or not (doc._.codes or doc._.chapters):
         raise ValueError("This Doc has no codes. Make it with a pipeline from spacy_icdchap.load()")
     codes = [{**entry, "status": _status(entry), "quotes": _quotes(entry)} for entry in select_codes(doc._.codes, top)]
     coded = {entry["chapter"] for entry in codes}
-    every = sorted(doc._.chapters or (), key=lambda chapter: -chapter["probability"])
+    every = sorted(doc._.chapters, key=lambda chapter: -chapter["probability"])
     chapters = [
         {**chapter, "terms": _terms(chapter)}
         for chapter in every
