@@ -114,7 +114,7 @@ class _ScoreTable(io.StringIO):
 
     def write(self, text: str) -> int:
         if re.match(r"\s*(E |---|\d)", text):
-            print(text, end="", file=sys.stderr, flush=True)
+            print(text.rstrip(), file=sys.stderr, flush=True)
         return len(text)
 
 

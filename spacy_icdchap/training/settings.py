@@ -55,7 +55,7 @@ def training_config(corpus: Path, options: TrainingOptions) -> Config:
         raise ValueError(f"The notes are labelled in {system.name}, and {base} codes {theirs}. Choose another --base")
     valid = corpus / ("valid" if list_shards(corpus / "valid") else "train")
     valid_lengths = note_lengths(valid)
-    settings = {
+    settings: dict[str, Any] = {
         "paths.train": str(corpus / "train"),
         "paths.dev": str(valid),
         "paths.base": None if options.from_scratch else str(base),

@@ -56,6 +56,10 @@ def test_the_output_is_the_model_the_report_and_the_wheel(trained):
     assert {path.name for path in folder.iterdir()} == {"coded.xlsx", "out", "site"}
     assert {path.name for path in (folder / "out").iterdir()} == {"model-best", "report", WHEEL}
     assert json.loads((folder / "out/report/metrics.json").read_text())["pipeline"]["name"] == "en_ward_coder"
+    assert (
+        sum(line.endswith(tuple("0123456789")) and line[:3].strip().isdigit() for line in result.stderr.splitlines())
+        > 1
+    )
     assert "--model en_ward_coder" in result.stdout
     with zipfile.ZipFile(folder / "out" / WHEEL) as wheel:
         assert b"Requires-Dist: spacy-icdchap" in wheel.read("en_ward_coder-0.1.0.dist-info/METADATA")
