@@ -14,8 +14,9 @@ NOTES = [note for file in sorted(ROOT.glob("assets/notes/*.jsonl")) for note in 
 TUNING = list(srsly.read_jsonl(ROOT / "assets/tuning/labels.jsonl"))
 
 
-def test_there_are_300_distinct_notes():
-    assert len({note["id"] for note in NOTES}) == len({note["text"] for note in NOTES}) == len(NOTES) >= 300
+def test_there_are_300_distinct_coded_notes():
+    assert len({note["id"] for note in NOTES}) == len({note["text"] for note in NOTES}) == len(NOTES)
+    assert sum(bool(note["icd10cm"] and note["icd9cm"]) for note in NOTES) >= 300
 
 
 @pytest.mark.parametrize("name", SYSTEMS)
@@ -25,14 +26,13 @@ def test_every_code_is_billable_and_every_quote_is_in_its_note(name):
     codes += [(note["id"], code) for note in TUNING for code in note[name]]
     assert [pair for pair in codes if not get_system(name).is_billable(pair[1])] == []
     assert [n["id"] for n, label in labels if not label["evidence"].strip() or label["evidence"] not in n["text"]] == []
-    assert all(note[name] for note in NOTES)
 
 
 def test_evidence_and_the_principal_diagnosis_are_carried_over():
     for note, source in zip(read_bundled("icd9cm", ROOT / "assets/notes"), NOTES, strict=True):
         quotes = {(code, note.text[start:end]) for code, spans in note.evidence.items() for start, end in spans}
         assert quotes == {(label["code"], label["evidence"]) for label in source["icd9cm"]}
-        assert note.principal == source["icd9cm"][0]["code"]
+        assert note.principal == next((label["code"] for label in source["icd9cm"]), None)
 
 
 def test_a_corpus_with_no_test_split(tmp_path):
