@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from spacy.tokens import Doc, SpanGroup
 
-from ..text.sections import PREAMBLE, SECTIONS, HeadingFinder
+from ..text.sections import LEFT_OUT, PREAMBLE, SECTIONS, HeadingFinder
 from .annotations import Batch
 from .component import Upstream
 
-_LEFT_OUT = ("family_history", "allergies", "discharge_instructions", "followup_instructions")
 PAPER = ("history_of_present_illness", "pertinent_results", "hospital_course", "discharge_diagnosis")
 
 
@@ -19,7 +18,7 @@ class SectionExtractor(Upstream):
         self.name = name
         self._finder = HeadingFinder(headings)
         known = [*SECTIONS, *(section for section in headings if section not in SECTIONS)]
-        presets = {"default": [section for section in known if section not in _LEFT_OUT], "paper": PAPER, "all": known}
+        presets = {"default": [section for section in known if section not in LEFT_OUT], "paper": PAPER, "all": known}
         if isinstance(keep, str) and keep not in presets:
             raise ValueError(f"keep is {keep!r}. Give a list of sections, or one of {', '.join(presets)}")
         self.keep = frozenset(presets[keep] if isinstance(keep, str) else keep)

@@ -26,18 +26,27 @@ from .words import CLASSES, PIECE, fold, stable_hash, stem
     COLON,
     BULLET,
     BRACKET,  # a closing one
+    OPENING,
     CONJUNCTION,
+    AND,
+    OR,
+    POSSESSIVE,
     SPACE,  # this and the next two: what follows the token
     LINE,
     BLANK,
-) = (1 << bit for bit in range(19))
+) = (1 << bit for bit in range(23))
+PAUSE = COMMA | COLON | BULLET | OPENING  # Marks that part the phrases of a clause
 
 WORD_SLOTS = 8
 MAX_PIECES = 200_000
 _MARKS = {
     **dict.fromkeys(".!?;", STOP),
-    **dict.fromkeys("-*•#–—·>", BULLET),
-    **dict.fromkeys(("and", "or", "&", "/"), CONJUNCTION),
+    **dict.fromkeys("-*•#–—·>=▪◦●", BULLET),
+    **dict.fromkeys(("and", "&"), CONJUNCTION | AND),
+    "or": CONJUNCTION | OR,
+    "nor": OR,
+    "/": CONJUNCTION,
+    "(": OPENING,
     ",": COMMA,
     ":": COLON,
     ")": BRACKET,
@@ -98,6 +107,7 @@ def describe(piece: str) -> tuple[int, ...]:
             | FUNCTION * (form in CLASSES["function"])
             | TITLE * (form in CLASSES["title"] and not token.isupper())
             | FOREIGN * ((form in CLASSES["foreign"] and not token.isupper()) or (len(form) > 1 and form[0] > "\u036f"))
+            | POSSESSIVE * token.lower().endswith(("'s", "’s"))
             | ABBREVIATION * bool(senses)
             | AMBIGUOUS * ambiguous
         )
