@@ -52,6 +52,9 @@ def evaluate(
     resamples: Annotated[int, typer.Option(min=0, help="Bootstrap resamples; 0 for no intervals.")] = 1000,
     seed: Annotated[int, typer.Option(min=0, help="The seed of the bootstrap.")] = 0,
     n_process: Annotated[int, typer.Option(min=1, metavar="N", help="Worker processes.")] = 1,
+    if_tested: Annotated[
+        bool, typer.Option("--if-tested", help="If the corpus has no test split, say so and end without an error.")
+    ] = False,
     overwrite: o.Overwrite = False,
     input_format: o.InputFormat = None,
     encoding: o.Encoding = "utf-8",
@@ -85,10 +88,17 @@ def evaluate(
     from tqdm import tqdm
 
     from .. import evaluation
+    from ..data.corpus import is_corpus, list_shards
     from ..data.findings import Findings
     from ..evaluation.report import check_output
     from ..loading import load
 
+    if if_tested and is_corpus(notes[0]) and not list_shards(notes[0] / "test"):
+        typer.echo(f"{notes[0]} has no test split, so there is no report", err=True)
+        if overwrite and output is not None:  # An earlier report would pass for this pipeline's.
+            for name in ("metrics.json", "report.html"):
+                (output / name).unlink(missing_ok=True)
+        return
     if output is not None:
         check_output(output, overwrite)
     findings = Findings()

@@ -88,7 +88,7 @@ def compile_rules(tabular: Tabular, index: Index, terms: Terms) -> None:
         _histories(tabular, ("Z85", "Z86", "Z87"), "past"),
         _histories(tabular, ("Z80", "Z81", "Z82", "Z83"), "family"),
     )
-    # A link is presumed where the combination is a form of the first condition, or its own words say "in" or "with".
+    # A link is presumed where the combination is a form of the first condition. Substance-induced disorders need saying.
     links = sorted(
         {
             (base, partner, code)
@@ -96,6 +96,7 @@ def compile_rules(tabular: Tabular, index: Index, terms: Terms) -> None:
             if len({base, partner, code}) == 3
             and code[:3] == base[:3]
             and not partner.startswith("Z")
+            and not base.startswith("F")
             and not bag(system.description(code)) <= bag(system.description(base))
         }
     )

@@ -170,7 +170,8 @@ def _write_vocabulary(terms: Terms, others: Terms, index: Index) -> tuple[dict[s
     """A word weighs by the number of categories whose terms use it."""
     implied: dict[str, set[str]] = defaultdict(set)
     for word, words in index.implications():
-        implied[word] |= words - {word}
+        if frozenset([word]) not in _non_terms():
+            implied[word] |= words - {word}
     for word, phrase in read_list("implied"):
         implied[stem(word)] |= bag(phrase)
     uses = Counter(word for word, _ in {(word, code[:3]) for words in terms for code in terms[words] for word in words})
@@ -187,6 +188,7 @@ def _write_vocabulary(terms: Terms, others: Terms, index: Index) -> tuple[dict[s
         "qualifiers": [ids[word] for word in sorted(QUALIFIERS)],
         "implied": [[ids[word], *sorted(ids[other] for other in implied[word])] for word in sorted(implied)],
         "spellings": spellings,
+        "non_terms": sorted(sorted(ids[word] for word in words) for words, codes in _non_terms().items() if "" in codes and words <= ids.keys()),
         "conditions": sorted(
             ids[word]
             for word in index.conditions().union(*(words for words in terms if len(words) == 1))

@@ -31,11 +31,11 @@ class CodeSheet:
     def quote(self, span: Span) -> Span:
         return {"start": span["start"], "end": span["end"], "text": text_of(self.doc)[span["start"] : span["end"]]}
 
+    def section(self, span: Span) -> str:
+        return [name for start, _, name, _ in layout_of(self.doc) if start <= span["start"]][-1]
+
     def is_listed(self, span: Span) -> bool:
-        """Whether it stands among the discharge diagnoses."""
-        return [name for start, _, name, _ in layout_of(self.doc) if start <= span["start"]][
-            -1
-        ] == "discharge_diagnosis"
+        return self.section(span) == "discharge_diagnosis"
 
     def denies_link(self, parts: list[Record]) -> bool:
         """Whether a mention of one part follows words such as "not due to"."""

@@ -36,7 +36,7 @@ class CodingRules(Component):
             sheet.withhold_where(specific, "specific over general")
             self._combine(sheet)
             sheet.withhold_where(specific, "specific over general")
-            sheet.withhold_where(get_rules(self.system.name).explains, "routine symptom")
+            sheet.withhold_where(partial(self._explains, sheet), "routine symptom")
             sheet.withhold_where(partial(self._excludes, sheet), "excludes1")
             sheet.close(principal=len(self._chapters) == len(self.system.chapters))
 
@@ -67,6 +67,15 @@ class CodingRules(Component):
         is_disease = all(code < "R" for code in self.system.as_icd10(record["code"]))
         spans = record["evidence"]
         return is_disease and all(CLASSES["analyte"] & {*forms_of(s["text"])} and not sheet.is_listed(s) for s in spans)
+
+    def _explains(self, sheet: CodeSheet, disease: str, symptom: str) -> bool:
+        """A symptom that the doctor lists as a diagnosis is not put down to a disease that is only in the past history."""
+        if not get_rules(self.system.name).explains(disease, symptom):
+            return False
+        listed = any(map(sheet.is_listed, sheet.assigned[symptom]["evidence"]))
+        return not listed or not all(
+            sheet.section(span).startswith("past_") for span in sheet.assigned[disease]["evidence"]
+        )
 
     def _excludes(self, sheet: CodeSheet, other: str, code: str) -> bool:
         """An Excludes1 note sends the coder from its own code to the other, unless that one is far less likely."""

@@ -13,7 +13,7 @@ DEFAULT_MODEL = Config().from_str("""
 @architectures = "icdchap.CodeRanker.v1"
 width = 64
 code_rows = 4096
-dropout = 0.2
+dropout = 0.1
 context_dropout = 0.8
 
 [model.encoder]
@@ -122,6 +122,7 @@ def make_code_attention_textcat(
 
     _prepare(nlp)
     codes = get_system(system)
+    nlp.meta.setdefault("sources", [{"name": codes.release, "license": "See NOTICE in spacy-icdchap"}])
     proposer = Proposer(codes, codes.select_chapters(chapters), read, gate, learn_terms, note_attention, segment_tokens)
     return CodeAttentionTextcat(nlp, name, model, proposer, threshold, train_on, negatives)
 

@@ -13,12 +13,18 @@ from .labels import Labels
 
 _CHAPTERS = 23
 _MEASURES = 29
-STRICT = 4
-_TALLIES = 8
+STRICT = 6
+_TALLIES = 11
 N_FEATURES = (
     len(ORIGINS) + len(ASSERTIONS) + len(SECTIONS) + _CHAPTERS + 8 + 4 + 4 + 4 + len(KINDS) + _MEASURES + 3 * _TALLIES
 )
+_FINDINGS = ("physical_exam", "pertinent_results", "review_of_systems")
 _DIAGNOSES = SECTIONS.index("discharge_diagnosis")
+
+
+_SETTINGS = np.array(
+    [name.endswith("diagnosis") + 2 * name.startswith("past_") + 3 * (name in _FINDINGS) for name in SECTIONS]
+)
 
 
 def tally_keys(reading: Reading, mentions: Mentions, labels: Labels) -> Array:
@@ -29,7 +35,17 @@ def tally_keys(reading: Reading, mentions: Mentions, labels: Labels) -> Array:
     code, category, form = labels.keys[mentions.code], labels.category_keys[mentions.code], reading.tokens.form
     kind = (mentions.assertion <= PAST) * (1 + mentions.sure + 2 * (mentions.origin == SIDED))
     written = mix(form[mentions.first], form[mentions.last])
-    keys = [mix(mentions.key, code), mix(written, code), code, mentions.key, mix(mentions.key, category), category]
+    setting = mentions.assertion + 8 * _SETTINGS[reading.section[mentions.first]] + 64 * mentions.origin
+
+    strict = [
+        mix(mentions.key, code),
+        mix(written, code),
+        code,
+        mentions.key,
+        mix(code, setting),
+        mix(mentions.lacking, mentions.origin) + 1,
+    ]
+    keys = [*strict, mix(mentions.key, category), category, mix(category, setting)]
     return mix(np.stack(keys), kind)
 
 

@@ -85,9 +85,14 @@ class LearnedTerms:
                         (tokens.end[own.first] > start) & (tokens.start[own.last] < end)
                         for start, end in evidence.get(code, ())
                     ]
+                    relatives = self.labels.keys[
+                        mentions.code[self.labels.category_keys[mentions.code] == self.labels.category_keys[number]]
+                    ]
                     quoted = bool(inside) and all(end - start <= LONGEST_QUOTE for start, end in evidence[code])
                     keys = np.unique(own.key[np.any(inside, axis=0)] if inside else own.key)
-                    proposals.append(np.stack([keys, np.full_like(keys, number), np.full_like(keys, 1 + quoted)]))
+                    proposals.append(
+                        np.stack([keys, np.full_like(keys, number), 1 + (quoted | np.isin(keys, relatives))])
+                    )
             self._notes.append((np.unique(own.key), numbers, np.concatenate(proposals, axis=1), fold))
 
     def fit(self) -> None:

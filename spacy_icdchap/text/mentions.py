@@ -45,6 +45,7 @@ class Mentions(Columns):
     code: Array  # The position in the system's table
     origin: Array  # An index into ORIGINS
     key: Array  # A hash of the words found
+    lacking: Array  # The key of the word that is missing, or 0
     source: Array  # Source flags
     rank: Array  # Among the term's codes
     weight: Array  # Of the words found
@@ -93,12 +94,13 @@ def find_mentions(reading: Reading, system: str) -> Mentions:
     matches = _compete(reading, _coherent(reading, terms.match(reading.words)))
     cues, assertion = assess(reading, matches.first, matches.last)
 
+    lacking = get_vocabulary().keys[terms.words[:, matches.term]].sum(axis=0) - matches.key
     rows, entries = expand(terms.code_bounds[matches.term], terms.code_bounds[matches.term + 1])
     rank = rank_in_run(rows)
     wanted = (rank == 0) | (matches.coverage[rows] == 1)
     rows, entries, rank = rows[wanted], entries[wanted], rank[wanted]
     mentions = Mentions(**{name: vars(matches)[name] for name in Mentions.__annotations__ if name in vars(matches)})
-    mentions = mentions.replace(cues=cues, assertion=assertion).take(rows)
+    mentions = mentions.replace(cues=cues, assertion=assertion, lacking=lacking).take(rows)
     mentions = mentions.replace(
         code=terms.codes[entries], source=terms.sources[entries], rank=rank, origin=np.zeros_like(rank)
     )
@@ -137,9 +139,29 @@ def _coherent(reading: Reading, matches: Matches) -> _Measured:
     kept = np.where(whole, (gap + 2 * commas <= MOST_GAP + 2) & (gap <= MOST_GAP), telling & (gap + 2 * commas <= 2))
     kept &= ((denial == 0) | (denial >= last - first)) & ((lines == 0) | whole & (gap == 0))
     routes = np.bitwise_or.reduce(np.append(1 << words.route, 0)[found], axis=1)
-    return _Measured(
-        **vars(matches), used=used, gap=gap, commas=commas, routes=routes, key=vocabulary.keys[word].sum(axis=1)
-    ).take(kept)
+    kept &= (routes != 1 << Route.IMPLIED) | (found[:, 1] >= 0)
+    key = vocabulary.keys[word].sum(axis=1)
+    measured = _Measured(**vars(matches), used=used, gap=gap, commas=commas, routes=routes, key=key).take(kept)
+    return measured.take((measured.coverage == 1) | ~np.isin(measured.key, vocabulary.non_terms))
+
+
+def _strained(reading: Reading, matches: _Measured) -> Array:
+    """The matches that take "pulmonary" alone from "COPD", or both "leg" and the "lower" that it implies."""
+    words, strained = reading.words, np.zeros(len(matches), bool)
+    rows = np.flatnonzero((matches.routes & (1 << Route.ABBREVIATED | 1 << Route.IMPLIED) > 0) & (matches.used > 1))
+    is_condition = get_vocabulary().is_condition[words.word]
+    found = matches.found[rows]
+    place, route, condition = (np.append(column, -1)[found] for column in (words.first, words.route, is_condition))
+    together = place[:, :, None] == place[:, None, :]
+    names_condition = np.bincount(words.first[is_condition], minlength=len(reading.tokens)) > 0
+    borrowed = (
+        (route == Route.ABBREVIATED) & names_condition[place] & ~(together & (condition[:, None] == 1)).any(axis=2)
+    )
+    doubled = (route == Route.IMPLIED) & (together & (route[:, None] == Route.WRITTEN) & (condition[:, None] == 0)).any(
+        axis=2
+    )
+    strained[rows] = (borrowed | doubled).any(axis=1)
+    return strained
 
 
 def _compete(reading: Reading, matches: _Measured) -> _Measured:
@@ -152,7 +174,8 @@ def _compete(reading: Reading, matches: _Measured) -> _Measured:
     weights = get_vocabulary().weights[words.word] * np.where(words.route == Route.IMPLIED, 0.1, 1)
     strength = matches.used + np.append(weights, 0)[matches.found].sum(axis=1) / 20
     whole = matches.coverage == 1
-    tight = whole & (matches.gap + matches.commas <= 1)
+    strength -= 0.5 * _strained(reading, matches) * matches.used
+    tight = whole & (matches.gap <= 1) & (matches.commas == 0)
     strongest = group_max(places[tight].ravel(), np.repeat(strength[tight], places.shape[1]), len(reading.tokens) + 1)
     strongest[-1] = np.inf
     margin = strongest[places].min(axis=1) - strength
@@ -220,8 +243,17 @@ def _refine(reading: Reading, mentions: Mentions, system: str) -> Mentions:
     mentions = mentions.replace(superseded=np.zeros_like(changed), distance=np.zeros_like(mentions.first))
     added = mentions.replace(code=refined, origin=np.full_like(mentions.origin, REFINED)).take(changed)
 
+    # Where a condition has no code for both sides, it takes one for each.
+    (left, right), both = _sides()
+    twice = np.flatnonzero((context & both > 0) | (context & left > 0) & (context & right > 0))
+    twice = twice[terms.qualifiers[refined[twice]] & both == 0]
+    rows, side = np.tile(twice, 2), np.repeat([left, right], len(twice))
+    each = _specify(system, mentions.code[rows], context[rows] & ~(left | right | both) | side)
+    each_side = mentions.take(rows).replace(code=each, origin=np.full(len(rows), REFINED))
+    added = added.join(each_side.take((each != mentions.code[rows]) & (each != refined[rows])))
+
     # The side is often given once, and taken as read from then on.
-    sides = sum(_sides())
+    sides = left | right | both
     places, bits = places[bits & sides > 0], bits[bits & sides > 0]
     unsided = (
         np.flatnonzero((context & sides == 0) & (mentions.outweighed == 0) & (mentions.coverage == 1))
@@ -254,20 +286,20 @@ def _specify(system: str, codes: Array, context: Array) -> Array:
 
 
 @cache
-def _sides() -> tuple[int, int]:
+def _sides() -> tuple[tuple[int, int], int]:
     vocabulary = get_vocabulary()
     left, right, both = (
         int(vocabulary.qualifiers[vocabulary.expand(side, Route.WRITTEN)[0][0]])
         for side in ("left", "right", "bilateral")
     )
-    return left | right, both
+    return (left, right), both
 
 
 @lru_cache(2**16)
 def _most_specific(system: str, code: int, context: int) -> int:
     """The code's relative that has most of the context's qualifiers, and none that neither the context nor the code has."""
     terms, (sides, both) = get_terms(system), _sides()
-    context |= both if context & sides == sides else 0
+    context |= both if context & sum(sides) == sum(sides) else 0
     own = int(terms.qualifiers[code])
     relatives = terms.family(code)
     best, merit = code, ((own & context).bit_count(), np.inf)

@@ -44,6 +44,8 @@ class Vocabulary:
         self.qualifiers = np.zeros(len(self.weights), np.int64)
         self.qualifiers[table["qualifiers"]] = 1 << np.arange(len(table["qualifiers"]))
         self.is_condition = np.isin(np.arange(len(self.weights)), table["conditions"])
+        self.non_terms = np.array([self.keys[words].sum() for words in table["non_terms"]])
+        """The keys of bags that name nothing, even as part of a term."""
         self._implied = {word: implied for word, *implied in table["implied"]}
         self._spellings: dict[str, list[str]] = table["spellings"]
         self._choices = lru_cache(2**10)(self._spellings_near)
@@ -78,7 +80,7 @@ class Vocabulary:
             return self.expand(token.replace("-", " "), Route.WRITTEN)
         if len(form) < SHORTEST_MISSPELT or not form.isalpha():
             return []
-        slips = 1 + (len(form) >= 11)
+        slips = 1 + (len(form) >= 13)
         near = extractOne(
             form, self._choices(spelling_group(form), len(form), slips), scorer=OSA.distance, score_cutoff=slips
         )
