@@ -9,12 +9,16 @@ from ..text.arrays import Array, expand, mix, rank_in_run, run_starts
 from ..text.mentions import LEARNED, PAST, WHOLE_NOTE, Mentions
 from ..text.reading import Reading
 from ..text.sections import SECTIONS
+from .features import COUNTED
 from .labels import Labels
 
 MOST_MENTIONS = 3  # that the model reads for one candidate
 WINDOW = 5  # Tokens on each side of a mention
 LONGEST_SENTENCE = 40  # Longer ones are encoded in parts.
 _DIAGNOSES = SECTIONS.index("discharge_diagnosis")
+
+
+_GROUPS = np.array([next((number for number, names in enumerate(COUNTED, 1) if name in names), 0) for name in SECTIONS])
 
 
 def choose_mentions(reading: Reading, mentions: Mentions) -> tuple[Mentions, Array, Array]:
@@ -28,7 +32,8 @@ def choose_mentions(reading: Reading, mentions: Mentions) -> tuple[Mentions, Arr
     place = mix(mix(key, mentions.first), mentions.origin == LEARNED)[order]
     order = order[run_starts(place)]
     candidate = np.cumsum(run_starts(key[order])) - 1
-    kinds = [sure, stated & ~sure, ~stated, sure & in_list]
+    group = _GROUPS[reading.section[mentions.first]]
+    kinds = [sure, stated & ~sure, ~stated, *(sure & (group == number) for number in range(1, _GROUPS.max() + 1))]
     counts = np.stack([np.bincount(candidate, kind[order]) for kind in kinds], axis=1)
     best = rank_in_run(candidate) < MOST_MENTIONS
     return mentions.take(order[best]), candidate[best], counts[candidate[best]]

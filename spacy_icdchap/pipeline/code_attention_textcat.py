@@ -150,9 +150,7 @@ class CodeAttentionTextcat(Stored, Component, TrainablePipe):  # type: ignore[mi
             logits -= np.where(proposals.unnamed, np.log(self._negative_rates[codes]), 0)[:, None]
         counted = right | ~self.proposer.are_overruled(answers, notes, codes, proposals.sure)
         loss = np.logaddexp(0, np.where(right, -logits[:, 1], logits[:, 1]))[counted].sum()
-        principal = self.proposer.are_right(
-            [each._replace(codes=[each.principal] if each.principal else []) for each in answers], notes, codes
-        )
+        principal = self.proposer.are_right([each.principal_only() for each in answers], notes, codes)
         odds = (
             np.exp(np.clip(scores.logits[:, 2], -30, 30), dtype=np.float64)
             * right

@@ -114,6 +114,9 @@ class Answers(NamedTuple):
     fold: int
     before_rules: bool = False  # Whether coding rules will follow the model
 
+    def principal_only(self) -> "Answers":
+        return self._replace(codes=[self.principal] if self.principal else [])
+
 
 def answers_of(example: Example, system: CodeSystem) -> Answers:
     facts = example.reference.user_data.get("icdchap", {})

@@ -4,19 +4,38 @@ import numpy as np
 
 from ..ml.tally import Tally
 from ..text import tokens as flag
-from ..text.arrays import Array, mix, shifted
+from ..text.arrays import Array, group_max, mix, run_starts, shifted
 from ..text.assertion import KINDS
 from ..text.mentions import ASSERTIONS, LEARNED, ORIGINS, PAST, SIDED, Mentions
 from ..text.reading import Reading
 from ..text.sections import SECTIONS
 from .labels import Labels
 
+COUNTED = (
+    ("discharge_diagnosis",),
+    ("admission_diagnosis", "chief_complaint"),
+    ("hospital_course",),
+    ("assessment_and_plan",),
+    ("past_medical_history", "past_surgical_history"),
+)
+"""A candidate's mentions are counted in all, and in each of these groups of sections."""
 _CHAPTERS = 23
-_MEASURES = 29
+_MEASURES = 30
 STRICT = 6
-_TALLIES = 11
+_TALLIES = 12
 N_FEATURES = (
-    len(ORIGINS) + len(ASSERTIONS) + len(SECTIONS) + _CHAPTERS + 8 + 4 + 4 + 4 + len(KINDS) + _MEASURES + 3 * _TALLIES
+    len(ORIGINS)
+    + len(ASSERTIONS)
+    + len(SECTIONS)
+    + _CHAPTERS
+    + 8
+    + 4
+    + 4
+    + 3
+    + 2 * len(COUNTED)
+    + len(KINDS)
+    + _MEASURES
+    + 3 * _TALLIES
 )
 _FINDINGS = ("physical_exam", "pertinent_results", "review_of_systems")
 _DIAGNOSES = SECTIONS.index("discharge_diagnosis")
@@ -49,6 +68,11 @@ def tally_keys(reading: Reading, mentions: Mentions, labels: Labels) -> Array:
     return mix(np.stack(keys), kind)
 
 
+def label_keys(labels: Labels, codes: Array) -> Array:
+    """[tally, code]: a label is counted under its code, its category, and its category as the principal diagnosis."""
+    return np.stack([labels.keys[codes], labels.category_keys[codes], mix(labels.category_keys[codes], -1)])
+
+
 def describe(
     reading: Reading,
     mentions: Mentions,
@@ -59,7 +83,7 @@ def describe(
     chapter_sums: Array,
     remembered: Array,
 ) -> Array:
-    """[mention, N_FEATURES]. `counts` [mention, 4] sums up the candidate's mentions; `chapter_sums` is [note, chapter]."""
+    """[mention, N_FEATURES]. `counts` sums up the candidate's mentions; `chapter_sums` is [note, chapter]."""
     tokens, first, last = reading.tokens, mentions.first, mentions.last
     note, chapter, learned = tokens.note[first], labels.chapters[mentions.code], mentions.origin == LEARNED
     features = np.zeros((N_FEATURES, len(mentions)), np.float32)
@@ -81,7 +105,11 @@ def describe(
     order = np.cumsum(worded)
     lists_diagnoses = np.bincount(tokens.note[reading.section == _DIAGNOSES], minlength=len(tokens.texts)) > 0
     named = np.append(0, np.cumsum(np.bincount(last[mentions.sure], minlength=len(tokens)) > 0))
+    heads = run_starts(mix(note, mentions.code))
+    kin = np.cumsum(run_starts(mix(note, labels.category_keys[mentions.code]))) - 1
+    earliest = -group_max(kin, np.where(mentions.sure, -first, -len(tokens)), kin[-1] + 1, -len(tokens))[kin]
     measures = [
+        1 / (1 + named[earliest] - named[tokens.bounds[note]]),
         mentions.rank / 2,
         1 / (1 + np.maximum(named[first] - named[reading.section_body[first]], 0)),
         np.log1p(named[first] - named[tokens.bounds[note]]) / 3,
@@ -119,9 +147,7 @@ def describe(
         tokens.has(flag.CAPITALS)[first],
         tokens.has(flag.AMBIGUOUS)[first],
     ]
-    keys = np.concatenate(
-        [tally_keys(reading, mentions, labels).ravel(), labels.keys[mentions.code], labels.category_keys[mentions.code]]
-    )
+    keys = np.concatenate([tally_keys(reading, mentions, labels).ravel(), label_keys(labels, mentions.code).ravel()])
     seen, right = (each.reshape(_TALLIES, -1) for each in tally.counts(keys, np.tile(folds[note], _TALLIES)))
     seen, right = seen * remembered, right * remembered
     blocks = [
@@ -134,6 +160,7 @@ def describe(
         np.log1p(right) / 3,
         measures,
         np.log1p(counts).T,
+        np.log1p([np.bincount(kin, column * heads)[kin] for column in counts.T[3:]]),
     ]
     for block in blocks:
         features[at : at + len(block)] = block

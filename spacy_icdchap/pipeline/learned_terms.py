@@ -1,5 +1,6 @@
 """Terms learned from training notes, for codes that the terminologies' words miss. Only their hashes are kept."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from .labels import Labels
 LEAST_SUPPORT = 2  # Notes in which the term stands and nothing else names the code. A short quote as evidence is two.
 LONGEST_QUOTE = 60
 LEAST_PRECISION = 0.2
+MOST_KEPT = 150  # for one code
 MOST_TERMS = 3  # for one code in one note
 
 
@@ -56,7 +58,8 @@ class LearnedTerms:
         )
         numbers = np.array([labels.number(code) for code in state["names"]] if state else [], np.int64)
         self._set_pairs(state["grams"] if state else numbers, numbers[state["codes"]] if state else numbers)
-        self._notes: list[tuple[Array, Array, Array, int]] = []
+        self._notes: list[tuple[Array, Array, int]] = []
+        self._votes: dict[int, list[tuple[Array, int]]] = defaultdict(list)
 
     def _set_pairs(self, grams: Array, codes: Array) -> None:
         self._grams, self._codes = np.unique(np.stack([grams, codes]), axis=1)
@@ -72,47 +75,49 @@ class LearnedTerms:
         return pairs | {"support": self._support.to_dict(), "precision": self._precision.to_dict()}
 
     def observe(self, reading: Reading, mentions: Mentions, answers: Sequence[Answers]) -> None:
-        """Notes the grams of training notes, and proposes those near the evidence of each code that no term names."""
-        tokens, grams = reading.tokens, find_grams(reading, mentions, self.labels)
+        """Notes the grams of training notes, and for each code that no term names, those of its evidence."""
+        tokens, labels, grams = reading.tokens, self.labels, find_grams(reading, mentions, self.labels)
         sure = mentions.sure
         named = set(rows_of(tokens.note[mentions.first[sure]], mentions.code[sure]))
         for note, (codes, _, evidence, fold, _) in enumerate(answers):
-            own, proposals = grams.take(tokens.note[grams.first] == note), [np.zeros((3, 0), np.int64)]
-            numbers = np.array([self.labels.number(code) for code in codes], np.int64)
-            for code, number in zip(codes, numbers.tolist(), strict=True):
-                if (note, number) not in named and self.labels.wanted[number]:
-                    inside = [
-                        (tokens.end[own.first] > start) & (tokens.start[own.last] < end)
-                        for start, end in evidence.get(code, ())
-                    ]
-                    relatives = self.labels.keys[
-                        mentions.code[self.labels.category_keys[mentions.code] == self.labels.category_keys[number]]
-                    ]
-                    quoted = bool(inside) and all(end - start <= LONGEST_QUOTE for start, end in evidence[code])
-                    keys = np.unique(own.key[np.any(inside, axis=0)] if inside else own.key)
-                    proposals.append(
-                        np.stack([keys, np.full_like(keys, number), 1 + (quoted | np.isin(keys, relatives))])
-                    )
-            self._notes.append((np.unique(own.key), numbers, np.concatenate(proposals, axis=1), fold))
+            own, proposed = (
+                grams.take(tokens.note[grams.first] == note),
+                mentions.code[tokens.note[mentions.first] == note],
+            )
+            everything, numbers = np.unique(own.key), [labels.number(code) for code in codes]
+            self._notes.append((everything, np.array(numbers, np.int64), fold))
+            for code, number in zip(codes, numbers, strict=True):
+                if number is None or (note, number) in named or not labels.wanted[number]:
+                    continue
+                spans = evidence.get(code, ())
+                inside = [(tokens.end[own.first] > start) & (tokens.start[own.last] < end) for start, end in spans]
+                keys = np.unique(own.key[np.any(inside, axis=0)]) if spans else everything
+                # These count twice: the words of a short quote, and the codes of the same category.
+                quoted = bool(spans) and all(end - start <= LONGEST_QUOTE for start, end in spans)
+                relatives = labels.keys[proposed[labels.category_keys[proposed] == labels.category_keys[number]]]
+                self._votes[number] += [(keys, fold), (keys if quoted else np.intersect1d(keys, relatives), fold)]
 
     def fit(self) -> None:
-        """Keeps the proposals that have support, and counts how often each pair is right."""
-        if not self._notes:
+        """Keeps each code's best supported grams, and counts how often each such pair is right."""
+        notes, votes, self._notes, self._votes = self._notes, self._votes, [], defaultdict(list)
+        if not votes:
             return
-        notes, self._notes = self._notes, []
-        seen, frequency = np.unique(np.concatenate([keys for keys, *_ in notes]), return_counts=True)
-        grams, codes, votes = np.concatenate([proposals for _, _, proposals, _ in notes], axis=1)
-        folds = np.repeat([fold for *_, fold in notes], [proposals.shape[1] for _, _, proposals, _ in notes])
-        _, pair = np.unique(self._pair_keys(grams, codes), return_inverse=True)
-        support = np.bincount(pair, votes)[pair]
-        kept = np.flatnonzero(
-            (support >= LEAST_SUPPORT) & (support >= LEAST_PRECISION / 2 * frequency[np.searchsorted(seen, grams)])
-        )
-        self._set_pairs(np.append(self._grams, grams[kept]), np.append(self._codes, codes[kept]))
-        kept = np.repeat(kept, votes[kept])
-        self._support.add(self._pair_keys(grams[kept], codes[kept]), folds[kept], np.ones(len(kept), bool))
+        seen, frequency = np.unique(np.concatenate([keys for keys, _, _ in notes]), return_counts=True)
+        chosen = []
+        for number, ballots in sorted(votes.items()):
+            keys = np.concatenate([keys for keys, _ in ballots])
+            folds = np.repeat([fold for _, fold in ballots], [len(keys) for keys, _ in ballots])
+            distinct, gram, support = np.unique(keys, return_inverse=True, return_counts=True)
+            share = support / frequency[np.searchsorted(seen, distinct)]
+            merit = support * np.minimum(share, 1) * (support >= LEAST_SUPPORT) * (share >= LEAST_PRECISION / 2)
+            merit[np.argsort(-merit, kind="stable")[MOST_KEPT:]] = 0
+            kept = merit[gram] > 0
+            chosen.append((keys[kept], np.full(kept.sum(), number), folds[kept]))
+        grams, codes, folds = map(np.concatenate, zip(*chosen, strict=True))
+        self._set_pairs(np.append(self._grams, grams), np.append(self._codes, codes))
+        self._support.add(self._pair_keys(grams, codes), folds, np.ones(len(grams), bool))
         rows = []
-        for keys, numbers, _, fold in notes:
+        for keys, numbers, fold in notes:
             entries = self._index.search(keys)[1]
             rows.append((entries, np.full(len(entries), fold), np.isin(self._codes[entries], numbers)))
         entries, folds, right = map(np.concatenate, zip(*rows, strict=True))

@@ -17,14 +17,14 @@ from ..text.reading import Reading
 from .annotations import Batch
 from .candidates import assemble, choose_mentions
 from .component import Answers, folds_of
-from .features import STRICT, describe, tally_keys
+from .features import STRICT, describe, label_keys, tally_keys
 from .labels import Labels
 from .learned_terms import LearnedTerms
 from .precedence import overrules
 
 MINED_NOTES = 2_000  # Terms are learned from the first this many training notes,
 TALLIED_NOTES = 6_000  # and proposals counted in this many.
-LARGE_CORPUS = 1_000  # From this many notes, a code gets attention over the whole note
+LARGE_CORPUS = 1_500  # From this many notes, a code gets attention over the whole note
 OFTEN_UNNAMED = 15  # if no term names it in about this many of its notes.
 GATED_COVERAGE = 0.8
 FORGOTTEN = 0.2
@@ -206,9 +206,10 @@ class Proposer:
         near = np.isin(mix(categories[mentions.code], notes), mix(categories[gold_codes], gold_notes))
         counted = np.tile(right | ~self.are_overruled(answers, notes, mentions.code, mentions.sure), (len(keys), 1))
         outcomes = np.stack([right] * STRICT + [near] * (len(keys) - STRICT))
-        notes = np.concatenate([np.tile(notes, (len(keys), 1))[counted], gold_notes, gold_notes])
-        right = np.concatenate([outcomes[counted], np.ones(2 * len(gold), bool)])
-        keys = np.concatenate([keys[counted], self.labels.keys[gold_codes], categories[gold_codes]])
+        principal = self.are_right([each.principal_only() for each in answers], gold_notes, gold_codes)
+        notes = np.concatenate([np.tile(notes, (len(keys), 1))[counted], np.tile(gold_notes, 3)])
+        right = np.concatenate([outcomes[counted], np.ones(2 * len(gold), bool), principal])
+        keys = np.concatenate([keys[counted], label_keys(self.labels, gold_codes).ravel()])
         order = np.lexsort((~right, mix(keys, notes)))
         order = order[run_starts(mix(keys, notes)[order])]
         return keys[order], folds[notes[order]], right[order]

@@ -11,6 +11,7 @@ from spacy.vocab import Vocab
 from .annotations import remember_text
 
 _TOKEN = re.compile(r"(\w+(?:[.'’](?<=\d\.)\d+|['’]\w+)?|\S|\s+)( ?)")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class NoteTokenizer(DummyTokenizer):
@@ -20,6 +21,8 @@ class NoteTokenizer(DummyTokenizer):
         self.vocab = vocab
 
     def __call__(self, text: str) -> Doc:
+        if not text.isascii():  # spaCy cannot store half a surrogate pair. One character in its place keeps offsets.
+            text = _SURROGATE.sub("\ufffd", text)
         parts = _TOKEN.split(text)
         doc = Doc(self.vocab, words=parts[1::3], spaces=list(map(bool, parts[2::3])))
         remember_text(doc, text)

@@ -47,7 +47,7 @@ _ROLES = {
     "subject": "subject",
     "predicate": "predicate",
 }
-_TRAITS = ("mask", "relative", "narrow", "either", "unless_wide")
+_TRAITS = ("mask", "title", "relative", "narrow", "either", "unless_wide")
 
 
 class _Found(Columns):
@@ -62,6 +62,7 @@ class _Found(Columns):
     subject: Array
     predicate: Array
     mask: Array
+    title: Array
     relative: Array
     narrow: Array
     either: Array
@@ -119,9 +120,13 @@ class Cues:
         self._phrase_start = np.maximum((separator + 1) * (separator <= first), self._clause_start)
 
         self.masked = np.zeros(len(tokens), bool)
-        """The tokens of phrases that only seem to name a disease."""
+        """The tokens of phrases that only seem to name a disease, and names such as that of Dr. Parkinson."""
         if (masks := found.mask.nonzero()[0]).size:
             self.masked[expand(first[masks], end[masks])[1]] = True
+        for cue in found.title.nonzero()[0].tolist():
+            title, name = self._flags[first[cue]], self._flags[end[cue]]
+            if title & flag.TITLE and title & name & flag.CAPITAL and end[cue] < self._clause_end[cue]:
+                self.masked[end[cue]] = True
 
         self._choose_directions(found)
         self._read_relatives(found)
