@@ -1,40 +1,33 @@
-"""Times the workbench on a large review file, puts both servers under load, and times HTTP batches.
+"""Times the workbench on a large review file, and puts both servers under load.
 
-    python benchmarks/review_load.py [--notes 50000] [--clients 16] [--seconds 60] [--only latency load batches]
+    python benchmarks/review_load.py [--notes 50000] [--clients 16] [--seconds 60] [--only latency load]
 
 The file is filled by repeating a few hundred bundled notes, so each word is in far more notes than it would be in
 real ones. Exits with 1 if a server failed or lost anything. Needs the review and dev extras.
 """
 
 import argparse
-import json
-import os
 import random
-import re
-import secrets
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from http.client import HTTPConnection
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import psutil
+from mtsamples import read_texts
+from servers import Client, Server, running
 
-from spacy_icdchap.coding import code_notes, record_of
+from spacy_icdchap.coding import code_notes
 from spacy_icdchap.data.note import Note, batch_notes
 from spacy_icdchap.review.actions import Finish
 from spacy_icdchap.review.importing import Importer, suggestion_of
 from spacy_icdchap.review.store import Store
 
-TOKEN = secrets.token_urlsafe()
 DISTINCT_NOTES = 300
 MALFORMED = [b"", b"{", b"\xff\xfe", b"[" * 20_000, b'{"who": [], "text": 1, "notes": 2}', b'{"who": "\\ud800"}']
 OVERSIZED = b" " * 11_000_000
@@ -49,40 +42,6 @@ QUEUES = {
     "search, common phrase": {"search": '"the patient was"'},
     "search, unfinished word": {"search": "disch"},
 }
-
-
-@dataclass
-class Server:
-    port: int
-    process: psutil.Process
-
-
-class Client(HTTPConnection):
-    def __init__(self, server: Server) -> None:
-        super().__init__("127.0.0.1", server.port, timeout=120)
-        self.statuses: Counter[int] = Counter()
-
-    def call(self, path: str, body: Any = None, token: str = TOKEN) -> tuple[int, Any]:
-        content = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
-        headers = {"authorization": f"Bearer {token}", "content-type": "application/json"}
-        self.request("GET" if body is None else "POST", path, content, headers)
-        response = self.getresponse()
-        self.statuses[response.status] += 1
-        return response.status, json.load(response)
-
-
-@contextmanager
-def running(*arguments: str) -> Iterator[Server]:
-    command = [sys.executable, "-m", "spacy_icdchap", *arguments, "--port", "0"]
-    with subprocess.Popen(command, env=os.environ | {"ICDCHAP_TOKEN": TOKEN}, stdout=subprocess.PIPE) as process:
-        try:
-            found = process.stdout and re.search(rb"127.0.0.1:(\d+)", process.stdout.readline())
-            if not found:
-                sys.exit("The server did not start")
-            yield Server(int(found[1]), psutil.Process(process.pid))
-        finally:
-            process.terminate()
-            process.wait()
 
 
 def fill(path: Path, importer: Importer, texts: list[str], size: int) -> None:
@@ -201,46 +160,26 @@ def load_api(server: Server, texts: list[str], options: Any) -> int:
     return failures + answered.count(False)
 
 
-def batches(server: Server, importer: Importer, texts: list[str]) -> None:
-    """Both sides code the same notes in turn. CPU time is compared, as the server may use a second core."""
-    nlp, direct, served = importer.nlp, 0.0, 0.0
-    with closing(Client(server)) as client:
-        for number, part in enumerate(batch_notes(texts * 3, 100, 1)):
-            started = time.process_time()
-            for doc in nlp.pipe(part):
-                record_of(doc, "", importer.pipeline.system)
-            direct += (time.process_time() - started) * bool(number)
-            started = sum(server.process.cpu_times()[:2])
-            assert client.call("/code/batch", {"notes": [{"text": text} for text in part]})[0] == 200
-            served += (sum(server.process.cpu_times()[:2]) - started) * bool(number)
-    print(f"HTTP batches of 100 notes, per core: {direct / served:.2f} times nlp.pipe")
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--notes", type=int, default=50_000)
     parser.add_argument("--clients", type=int, default=16)
     parser.add_argument("--seconds", type=int, default=60)
-    parser.add_argument("--only", nargs="+", choices=(parts := ["latency", "load", "batches"]), default=parts)
+    parser.add_argument("--only", nargs="+", choices=(parts := ["latency", "load"]), default=parts)
     options = parser.parse_args()
     files = sorted((Path(__file__).parents[1] / "assets/notes").glob("*.jsonl"))
-    texts = [json.loads(line)["text"] for file in files for line in file.read_bytes().splitlines()]
-    importer, faults = Importer("icd10cm"), 0
-    if {"latency", "load"} & set(options.only):
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "review.sqlite")
-            fill(path, importer, random.Random(0).sample(texts, DISTINCT_NOTES), options.notes)
-            with running("review", "--store", str(path), "--no-browser") as server:
-                if "latency" in options.only:
-                    latency(server, options.notes)
-                if "load" in options.only:
-                    faults += load_workbench(server, path, options)
-    if {"batches", "load"} & set(options.only):
-        with running("serve") as server:
-            if "batches" in options.only:
-                batches(server, importer, texts)
+    texts, faults = [text for file in files for text in read_texts(file)], 0
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "review.sqlite")
+        fill(path, Importer("icd10cm"), random.Random(0).sample(texts, DISTINCT_NOTES), options.notes)
+        with running("review", "--store", str(path), "--no-browser") as server:
+            if "latency" in options.only:
+                latency(server, options.notes)
             if "load" in options.only:
-                faults += load_api(server, texts, options)
+                faults += load_workbench(server, path, options)
+    if "load" in options.only:
+        with running("serve") as server:
+            faults += load_api(server, texts, options)
     return int(faults > 0)
 
 

@@ -1,17 +1,16 @@
-"""Training speed of the encoders beside the same networks in PyTorch, on one CPU thread.
+"""The training probe of speed.py: the encoders beside the same networks in PyTorch, in tokens a second, as JSON.
 
-Run `python benchmarks/training_speed.py`. It needs torch and threadpoolctl. A step is a forward pass, a backward pass
-and an Adam update, with dropout in the same places on both sides.
+It needs torch. A step is a forward pass, a backward pass and an Adam update, with dropout in the same places on both
+sides. Each side's first step is a warm-up.
 """
 
+import json
 import timeit
 from collections.abc import Callable
-from typing import Any
 
 import numpy
 import torch
 from thinc.api import Adam, Model, fix_random_seed
-from threadpoolctl import threadpool_limits
 from torch import nn
 
 from spacy_icdchap.ml.encoders import build_bigru_encoder_v1, build_transformer_encoder_v1
@@ -27,12 +26,12 @@ CASES = [
 ]
 
 
-def measure(repeats: int = 3) -> list[dict]:
-    """Tokens a second for each network and kind of batch, at the best of `repeats` steps."""
+def measure() -> dict[str, float]:
+    """One step of each side, for each network and kind of batch."""
     fix_random_seed(0)
     torch.set_num_threads(1)
     rng = numpy.random.default_rng(0)
-    results = []
+    results = {}
     for case, count, shortest, longest, width, hidden, inner in CASES:
         lengths = rng.integers(shortest, longest + 1, count)
         n = int(lengths.sum())
@@ -44,11 +43,8 @@ def measure(repeats: int = 3) -> list[dict]:
             "Transformer": (build_transformer_encoder_v1(width, HEADS, inner, 1, ROWS, DROPOUT), block),
         }
         for name, (ours, theirs) in networks.items():
-            result: dict[str, Any] = {"network": name, "batch": case, "tokens": n}
-            for side, step in {"ours": thinc_step(ours, batch), "pytorch": torch_step(theirs, width, batch)}.items():
-                with threadpool_limits(1):
-                    result[f"{side}_tokens_per_second"] = round(n / min(timeit.repeat(step, number=1, repeat=repeats)))
-            results.append(result)
+            for side, step in {"ours": thinc_step(ours, batch), "PyTorch": torch_step(theirs, width, batch)}.items():
+                results[f"{name}, {case}, {side}"] = n / timeit.timeit(step, setup=step, number=1)
     return results
 
 
@@ -80,7 +76,9 @@ def torch_step(network: nn.Module, width: int, batch: Segments) -> Callable[[], 
         return nn.functional.dropout(keys(rows[..., 0]) + tags(rows[..., 1]), DROPOUT)
 
     def step() -> None:
-        if isinstance(network, nn.GRU):
+        if isinstance(network, nn.GRU) and real.all():  # Packing is slow on a CPU, and only padding calls for it.
+            Y = network(embed(ids.transpose(0, 1)))[0]
+        elif isinstance(network, nn.GRU):
             Y = network(packed._replace(data=embed(packed.data)))[0].data
         else:
             Y = network(embed(ids) * width**0.5 + positions, src_key_padding_mask=~real)[real]
@@ -92,8 +90,4 @@ def torch_step(network: nn.Module, width: int, batch: Segments) -> Callable[[], 
 
 
 if __name__ == "__main__":
-    for row in measure():
-        print(
-            "{network:<12} {batch:<12} ours {ours_tokens_per_second:>9,}"
-            "  PyTorch {pytorch_tokens_per_second:>9,} tokens/s".format(**row)
-        )
+    print(json.dumps(measure()))
