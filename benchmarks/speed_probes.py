@@ -4,6 +4,7 @@ A probe codes the warm-up notes, times the others once, and returns its figures.
 probe that needs them, as they would be in a user's program.
 """
 
+import gc
 import json
 import statistics
 import sys
@@ -59,6 +60,7 @@ def rates(texts: Texts, seconds: float, cpu_seconds: float) -> Figures:
 
 
 def timed(texts: Texts, work: Callable[[], object], cpu_clock: Callable[[], float] = time.process_time) -> Figures:
+    gc.collect()  # What loading left behind would otherwise be swept in the middle of a short run.
     cpu_started, started = cpu_clock(), time.perf_counter()
     work()
     return rates(texts, time.perf_counter() - started, cpu_clock() - cpu_started)

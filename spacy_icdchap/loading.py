@@ -21,7 +21,8 @@ def locate(name: str | Path) -> Path:
         for config in spacy.util.get_package_path(name).glob("*/config.cfg"):
             return config.parent
     raise OSError(
-        f"No pipeline {str(name)!r}: give {', '.join(SYSTEMS)}, an installed pipeline's name, or a folder with a config.cfg"
+        f"No pipeline {str(name)!r}: give {', '.join(SYSTEMS)}, an installed pipeline's name, "
+        "or a folder with a config.cfg"
     )
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from .codes import compile_codes, read_tabular
+from .descriptions import write_descriptions
 from .index import Index
 from .rules import compile_rules
 from .sources import find_sources
@@ -21,6 +22,8 @@ def main(data: Annotated[Path, typer.Argument(envvar="ICDCHAP_DATA", help="The f
     compile_codes(sources, tabular)
     terms = collect_terms(sources, tabular, index)
     write_terms(terms, index)
+    for name in terms:
+        write_descriptions(name)
     compile_rules(tabular, index, terms["icd10cm"])
 
 

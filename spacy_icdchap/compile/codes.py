@@ -67,7 +67,7 @@ def _write_gems(name: str, target: str, path: Path) -> None:
     write_table(f"{name}.gems", gems)
 
 
-def _write_codes(name: str, descriptions: dict[str, str], chronic_path: Path) -> None:
+def _write_codes(name: str, descriptions: dict[str, str], chronic_path: Path, gem_path: Path) -> None:
     parents = {ancestor for code in descriptions for ancestor in lineage(code)[1:]}
     rows = [[cell.strip("' ") for cell in row] for row in read_rows(chronic_path)]
     chronic = {get_system(name).normalise(row[0]) for row in rows if row[2] == "1"}
@@ -75,12 +75,15 @@ def _write_codes(name: str, descriptions: dict[str, str], chronic_path: Path) ->
     def is_chronic(code: str) -> bool:
         return any(ancestor in chronic for ancestor in lineage(code))
 
+    mapped = {get_system(name).normalise(row[0]) for row in list(read_rows(gem_path))[1:]}
     codes = sorted(descriptions.keys() | (parents if name == "icd9cm" else set()))
     table = {
         "release": RELEASES[name],
         "codes": codes,
         "descriptions": [descriptions.get(code, "") for code in codes],
         "billable": "".join(str(int(code not in parents)) for code in codes),
+        "recent": "".join(str(int(code not in parents and code not in mapped)) for code in codes),
+        "retired": sorted(code for code in mapped if code in parents or code not in descriptions),
         "chronic": "".join(str(int(is_chronic(code))) for code in codes),
         "unspecified": "".join(str(int("unspecified" in descriptions.get(code, "").lower())) for code in codes),
         "residual": "".join(str(int(is_residual(descriptions.get(code, "")))) for code in codes),
@@ -91,7 +94,7 @@ def _write_codes(name: str, descriptions: dict[str, str], chronic_path: Path) ->
 def compile_codes(sources: Sources, tabular: Tabular) -> None:
     icd9 = get_system("icd9cm")
     rows = list(read_rows(sources.icd9_descriptions))[1:]
-    _write_codes("icd9cm", {icd9.normalise(row[0]): row[1] for row in rows}, sources.chronic_9)
-    _write_codes("icd10cm", tabular.descriptions, sources.chronic_10)
+    _write_codes("icd9cm", {icd9.normalise(row[0]): row[1] for row in rows}, sources.chronic_9, sources.gem_9_to_10)
+    _write_codes("icd10cm", tabular.descriptions, sources.chronic_10, sources.gem_10_to_9)
     _write_gems("icd10cm", "icd9cm", sources.gem_10_to_9)
     _write_gems("icd9cm", "icd10cm", sources.gem_9_to_10)

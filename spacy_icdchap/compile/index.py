@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from .codes import read_rows
-from .phrasing import QUALIFIERS, Bag, bag, combine, is_residual, title_bags
+from .phrasing import INCIDENTAL, QUALIFIERS, Bag, bag, combine, is_residual, title_bags
 
 MOST_BORROWED = 150  # A cross reference borrows its target's subentries, unless there are more than this.
 _BEHAVIOURS = {
@@ -92,9 +92,11 @@ class Index(Entry):
 
     def conditions(self) -> set[str]:
         """The words of main terms that lead to several codes: those that name what is wrong, not where."""
-        return {
-            word for entry in self.children if _size(entry) >= 6 for word in title_bags(entry.title)[0]
-        } - QUALIFIERS
+        return (
+            {word for entry in self.children if _size(entry) >= 6 for word in title_bags(entry.title)[0]}
+            - QUALIFIERS
+            - INCIDENTAL
+        )
 
 
 def _size(entry: Entry) -> int:

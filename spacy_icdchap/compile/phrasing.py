@@ -9,10 +9,11 @@ from ..text.words import CLASSES, stem, stems_of, words_of
 Bag = frozenset[str]
 MOST_VARIANTS = 8
 
-_ASIDE = re.compile(r"\([^()]*\)|\[[^\]]*\]")
+ASIDE = re.compile(r"\([^()]*\)|\[[^\]]*\]")
 _LACKING = re.compile(
     r"\bwithout (?:foreign body|damage to nail)|"
-    r"\b(?:with or without|without|w/o|not (?!elsewhere|otherwise)|except|other than|unspecified (?:whether|as to))"
+    r"\b(?:with or without|without|w/o|not (?!elsewhere|otherwise)|except|other than|"
+    r"unspecified (?:whether(?: with)?|as to))"
     r".*?(?=,|\bwith\b|$)|\bnot (?:elsewhere classified|otherwise specified)|\bby (?:site|type)\b"
 )
 _RESIDUAL = re.compile(r"\b(?:other|specified|nec|elsewhere classified)\b")
@@ -31,13 +32,13 @@ OPTIONAL, QUALIFIERS, INCIDENTAL = map(_stems, ("optional", "qualifier", "incide
 
 def plain(phrase: str) -> str:
     """The phrase less its asides and whatever it says is lacking."""
-    text = _LACKING.sub(" ", _ASIDE.sub("", _ASIDE.sub("", phrase.lower())))
+    text = _LACKING.sub(" ", ASIDE.sub("", ASIDE.sub("", phrase.lower())))
     return " ".join(text.replace("classified elsewhere", "manifestation underlying").split())
 
 
 def is_residual(phrase: str) -> bool:
     """Whether it names a catch-all, such as "other specified anemias"."""
-    return _RESIDUAL.search(_ASIDE.sub("", phrase.lower())) is not None
+    return _RESIDUAL.search(ASIDE.sub("", phrase.lower())) is not None
 
 
 @cache

@@ -88,7 +88,7 @@ def compile_rules(tabular: Tabular, index: Index, terms: Terms) -> None:
         _histories(tabular, ("Z85", "Z86", "Z87"), "past"),
         _histories(tabular, ("Z80", "Z81", "Z82", "Z83"), "family"),
     )
-    # A link is presumed where the combination is a form of the first condition. Substance-induced disorders need saying.
+    # A link is presumed where the combination is a form of the first condition. "Substance-induced" needs saying.
     links = sorted(
         {
             (base, partner, code)

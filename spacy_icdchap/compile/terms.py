@@ -13,7 +13,7 @@ import numpy as np
 from ..icd import get_system
 from ..icd.storage import arrays_path, write_table
 from ..icd.system import CodeSystem, lineage
-from ..text.terms import LONGEST_TERM, Source
+from ..text.terms import DESCRIBED_WORDS, LONGEST_TERM, Source
 from ..text.vocabulary import SHORTEST_MISSPELT, spelling_group
 from ..text.words import stem, synonyms
 from ..wordlists import read_list, read_phrases
@@ -23,6 +23,7 @@ from .phrasing import INCIDENTAL, OPTIONAL, QUALIFIERS, Bag, bag, bags, is_resid
 from .sources import Sources
 
 MOST_CODES = 3  # for one bag
+_SEGMENT = re.compile(r"\b(lower(?= leg)|upper(?= arm)) (\w+)")
 Terms = dict[Bag, dict[str, Source]]
 
 
@@ -158,8 +159,8 @@ def _families(system: CodeSystem) -> tuple[list[int], list[int]]:
     numbers: dict[tuple[str, Bag], int] = {}
     families, masks = [], []
     for code in system.codes:
-        description = system.description(code)
-        condition = system.description(code[:7]) if len(code) == 8 else description
+        # "Lower" tells the leg from the arm, but "lower leg" is a site of its own.
+        description, condition = (_SEGMENT.sub(r"\1\2", system.description(each)) for each in (code, code[:7]))
         key = (code.partition(".")[0], bag(condition) - QUALIFIERS - INCIDENTAL | {str(is_residual(condition))})
         families.append(numbers.setdefault(key, len(numbers)) if system.is_billable(code) else -1)
         masks.append(sum(bits.get(word, 0) for word in bag(description.replace("type I or II", ""))))
@@ -188,7 +189,11 @@ def _write_vocabulary(terms: Terms, others: Terms, index: Index) -> tuple[dict[s
         "qualifiers": [ids[word] for word in sorted(QUALIFIERS)],
         "implied": [[ids[word], *sorted(ids[other] for other in implied[word])] for word in sorted(implied)],
         "spellings": spellings,
-        "non_terms": sorted(sorted(ids[word] for word in words) for words, codes in _non_terms().items() if "" in codes and words <= ids.keys()),
+        "non_terms": sorted(
+            sorted(ids[word] for word in words)
+            for words, codes in _non_terms().items()
+            if "" in codes and words <= ids.keys()
+        ),
         "conditions": sorted(
             ids[word]
             for word in index.conditions().union(*(words for words in terms if len(words) == 1))
@@ -197,6 +202,12 @@ def _write_vocabulary(terms: Terms, others: Terms, index: Index) -> tuple[dict[s
     }
     write_table("words", table)
     return ids, weights
+
+
+def _described_words(system: CodeSystem, code: str, ids: dict[str, int], weights: dict[str, float]) -> list[int]:
+    words = (bag(system.description(code)) - INCIDENTAL - OPTIONAL) & ids.keys()
+    rarest = [ids[word] for word in sorted(words, key=lambda word: (-weights[word], word))]
+    return (rarest + [-1] * DESCRIBED_WORDS)[:DESCRIBED_WORDS]
 
 
 def write_terms(terms: dict[str, Terms], index: Index) -> None:
@@ -217,4 +228,5 @@ def write_terms(terms: dict[str, Terms], index: Index) -> None:
             sources=np.array([source for codes in named for _, source in codes], np.uint8),
             families=np.array(families, np.int32),
             qualifiers=np.array(masks, np.int64),
+            described=np.array([_described_words(system, code, ids, weights) for code in system.codes], np.int16),
         )

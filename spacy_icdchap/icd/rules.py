@@ -1,6 +1,7 @@
 """What the official tables and our own lists say of codes that meet in one note."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
@@ -14,7 +15,6 @@ class CodeSet:
 
     def __init__(self, text: str) -> None:
         self._ranges = [(part.partition("-")[0], part.rpartition("-")[2] + "~") for part in text.split()]
-        self.example = self._ranges[0][0]
 
     def __contains__(self, code: str) -> bool:
         for first, last in self._ranges:  # noqa: SIM110 (three times as fast as `any`)
@@ -30,6 +30,7 @@ class Combination(NamedTuple):
     parts: tuple[CodeSet, ...]
     replaces: tuple[int, ...]
     rule: str
+    order: int  # The first that fits is applied first.
 
 
 class Rules:
@@ -53,6 +54,10 @@ class Rules:
     def _symptoms(self) -> list[tuple[CodeSet, CodeSet]]:
         return [(CodeSet(symptoms), CodeSet(diseases)) for symptoms, diseases in read_list("symptoms")]
 
+    def is_symptom(self, code: str) -> bool:
+        """Whether it is routine for any disease."""
+        return bool(self._rows(code, 0))
+
     def explains(self, disease: str, symptom: str) -> bool:
         """Whether the symptom is routine for the disease."""
         rows = self._rows(symptom, 0)
@@ -67,36 +72,33 @@ class Rules:
 
     @cached_property
     def _own_combinations(self) -> list[Combination]:
-        combinations = []
+        combinations: list[Combination] = []
         for name, code, rule, *parts in read_list("combinations"):
             if name == self.system.name:
                 replaces = tuple(number for number, part in enumerate(parts) if part.startswith("!"))
-                combinations.append(
-                    Combination(code, tuple(CodeSet(part.lstrip("!")) for part in parts), replaces, rule)
-                )
+                sets = tuple(CodeSet(part.lstrip("!")) for part in parts)
+                combinations.append(Combination(code, sets, replaces, rule, len(combinations)))
         return combinations
 
     @cached_property
     def _links(self) -> dict[str, list[Combination]]:
-        links = defaultdict(list)
+        links, order = defaultdict(list), len(self._own_combinations)
         for base, partner, code in self._table["links"]:
-            links[base].append(Combination(code, (CodeSet(base), CodeSet(partner)), (0,), "with"))
+            links[base].append(Combination(code, (CodeSet(base), CodeSet(partner)), (0,), "with", order))
         return links
 
     def _combinations_led_by(self, code: str) -> list[Combination]:
         """Those whose first part holds the code: our own, then the index's."""
         return [each for each in self._own_combinations if code in each.parts[0]] + self._links.get(code, [])
 
-    def parts_of(self, code: str) -> list[str]:
-        """The plain codes that a combination code has replaced, where there is no doubt which."""
-        return self._replaced.get(code, [])
-
-    @cached_property
-    def _replaced(self) -> dict[str, list[str]]:
-        replaced: dict[str, list[str]] = {}
-        for code, parts, replaces, _ in self._own_combinations:
-            replaced.setdefault(code, [parts[n].example for n in replaces if self.system.is_billable(parts[n].example)])
-        return replaced
+    def replaced_by(self, code: str, others: Collection[str]) -> list[str] | None:
+        """If `code` is a combination of some of the others: those that it replaces. Otherwise None."""
+        for each in self._own_combinations:
+            if each.code == code:
+                parts = [[other for other in others if other != code and other in part] for part in each.parts]
+                if all(parts):
+                    return [part for number in each.replaces for part in parts[number]]
+        return None
 
 
 @cache

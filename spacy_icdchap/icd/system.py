@@ -47,8 +47,13 @@ class CodeSystem:
         return self._table["codes"]
 
     def flags(self, name: str) -> str:
-        """For "billable", "chronic", "unspecified" or "residual": a "1" or "0" for each of `codes`."""
+        """A "1" or "0" for each of `codes`: billable, chronic, unspecified, residual or recent (since the GEMs)."""
         return self._table[name]
+
+    @property
+    def retired(self) -> list[str]:
+        """The codes that were billable when the GEMs were last published, and are not now."""
+        return self._table["retired"]
 
     def position(self, code: str) -> int | None:
         """The code's index in `codes`, or None if the current code set lacks it."""
@@ -164,7 +169,7 @@ def _excludes1_notes() -> dict[str, list[list[str]]]:
 
 @lru_cache(2**14)
 def _excluded_by(code: str) -> dict[str, list[tuple[str, str]]]:
-    """The ranges that the notes at an ICD-10-CM code and above it name, by first letter, less any that holds the code."""
+    """The ranges named by the notes at an ICD-10-CM code and above it, by first letter, less any that holds it."""
     ranges = defaultdict(list)
     for ancestor in lineage(code):
         for first, last in _excludes1_notes().get(ancestor, ()):

@@ -11,7 +11,7 @@ from .segments import precision
 
 
 def Dense(width: int, relu: bool = True, dropout: float = 0.0) -> Model[Floats2d, Floats2d]:
-    """From [n, nI] to [n, width]. Set nI before initialising. Without ReLU it is an output layer, and starts at zero."""
+    """From [n, nI] to [n, width]. Set nI before initialising. Without ReLU it is an output layer, at first zero."""
     attrs = {"relu": relu, "dropout": dropout}
     return Model(
         "dense", forward, init=init, dims={"nI": None, "nO": width}, params={"W": None, "b": None}, attrs=attrs

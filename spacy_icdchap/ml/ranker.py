@@ -133,7 +133,7 @@ def _read_context(model: Model, batch: Candidates, is_train: bool) -> tuple[Any,
     ops, table = model.ops, model.get_ref("codes")
     tokens, backprop_tokens = model.get_ref("encoder")(batch.segments, is_train)
     rows, backprop_codes = table(batch.code_keys.T.ravel() % table.get_dim("nV"), is_train)
-    code, head = rows[: len(batch.head)] + rows[len(batch.head) :], ops.asarray1i(batch.head.astype("int32"))
+    code, head = rows[: len(batch.head)] + rows[len(batch.head) :], ops.xp.asarray(batch.head, dtype="int32")
     queries = code + tokens[head]
     window, backprop_window = model.get_ref("window")((tokens, queries, batch.window_start, batch.window_end), is_train)
     drop = sample_dropout(model, (len(window), 1), is_train)

@@ -29,8 +29,8 @@ class Tally:
         if self._by_fold is not None:
             by_fold[old] = self._by_fold
         for fold in (folds, np.full_like(folds, FOLDS)):
-            np.add.at(by_fold, (new, fold, 0), 1)
-            np.add.at(by_fold, (new[right], fold[right], 1), 1)
+            np.add.at(by_fold[:, :, 0], (new, fold), 1)
+            np.add.at(by_fold[:, :, 1], (new[right], fold[right]), 1)
         self.keys, self._inherited, self._by_fold, self._index = merged, inherited, by_fold, KeyIndex(merged)
 
     def counts(self, keys: Array, folds: Array) -> tuple[Array, Array]:

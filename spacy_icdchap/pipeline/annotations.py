@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 
-from ..text.mentions import Mentions, find_mentions
+from ..text.matching import find_mentions
+from ..text.mentions import Mentions
 from ..text.reading import LongForm, Reading, Section
 from ..text.sections import PREAMBLE
 from ..text.sentences import Breaks
@@ -28,6 +29,13 @@ def layout_of(doc: Doc) -> Sequence[Sequence[Any]]:
     """(start, start of the body, name, whether it is kept) for each section, in characters."""
     group = doc.spans.get("sections")
     return (group is not None and group.attrs.get("layout")) or [(0, 0, PREAMBLE, True)]
+
+
+def span_over(doc: Doc, start: int, end: int, label: str) -> Span:
+    """The tokens that hold some characters."""
+    span = doc.char_span(start, end, label, alignment_mode="expand")
+    assert span is not None
+    return span
 
 
 def set_extensions() -> None:

@@ -16,6 +16,7 @@ from ..icd import Chapter, CodeSystem
 from ..ml.bands import Bands, fit_bands
 from ..ml.tally import FOLDS
 from ..ml.weighting import Counts, Weighting, Weights
+from .annotations import span_over
 from .component import Reader, Stored, Upstream, answers_of, training_batches
 from .entities import HASHED, Entity, EntityFinder
 from .expert_terms import read_expert_terms
@@ -138,7 +139,7 @@ class ChapterEntityScorer(Stored, Upstream):
         spans = []
         for key, start, end in entities:
             if weights := [(number, weight) for number, weight in table.of(key).items() if weight > 0]:
-                span = doc.char_span(start, end, key if _is_code(key) else "DISEASE", alignment_mode="expand")
+                span = span_over(doc, start, end, key if _is_code(key) else "DISEASE")
                 spans.append(span)
                 name = span.text.lower() if key.startswith(HASHED) else self._name(key)
                 for number, weight in weights:

@@ -14,10 +14,8 @@ from spacy.training import Example
 from thinc.api import Model, Optimizer
 
 from ..icd import Chapter, CodeSystem
-from ..icd.rules import get_rules
 from ..ml.note_attention import add_codes
-from ..ml.ranker import Candidates, Scores, sigmoid
-from ..ml.tally import ALL_FOLDS
+from ..ml.ranker import Scores, sigmoid
 from ..text.arrays import Array
 from .code_records import write_codes
 from .coding_rules import CodingRules
@@ -27,7 +25,6 @@ from .component import (
     Reader,
     Stored,
     answers_of,
-    folds_of,
     training_batches,
 )
 from .features import N_FEATURES
@@ -48,7 +45,7 @@ class CodeAttentionTextcat(Stored, Component, TrainablePipe):  # type: ignore[mi
         self,
         nlp: Language,
         name: str,
-        model: Model[Candidates, Scores],
+        model: Model,
         proposer: Proposer,
         threshold: float,
         train_on: str,
@@ -63,7 +60,6 @@ class CodeAttentionTextcat(Stored, Component, TrainablePipe):  # type: ignore[mi
         self.chapters: Sequence[Chapter] = proposer.chapters
         self.train_on, self.negatives = train_on, negatives
         self.cfg = {"threshold": threshold}
-        self._before_rules = False
         self._negative_rates: Array | None = None
         model.set_dim("nI", N_FEATURES)
 
@@ -85,8 +81,7 @@ class CodeAttentionTextcat(Stored, Component, TrainablePipe):  # type: ignore[mi
     def predict(self, docs: Iterable[Doc]) -> Prediction:
         if not self.model.get_ref("first").has_param("W"):
             raise ValueError(f"{self.name} has no weights yet. Train it with `spacy train`, or call nlp.initialize")
-        docs = list(docs)
-        proposals = self.proposer.propose(docs, np.full(len(docs), ALL_FOLDS))
+        proposals = self.proposer.propose(list(docs))
         return Prediction(proposals, self.model.predict(proposals.inputs) if proposals.inputs else None)
 
     def set_annotations(self, docs: Iterable[Doc], prediction: Prediction) -> None:
@@ -106,7 +101,7 @@ class CodeAttentionTextcat(Stored, Component, TrainablePipe):  # type: ignore[mi
         examples = [example for example in examples if self._trains_on(example)]
         answers = [self._answers(example) for example in examples]
         docs = [example.predicted for example in examples]
-        proposals = self.proposer.propose(docs, folds_of(answers), partial(self._sample, answers))
+        proposals = self.proposer.propose(docs, answers, self._negative_rates)
         if proposals.inputs:
             scores, backprop = self.model.begin_update(proposals.inputs)
             loss, gradient = self.get_loss(examples, Prediction(proposals, scores))
@@ -123,34 +118,20 @@ class CodeAttentionTextcat(Stored, Component, TrainablePipe):  # type: ignore[mi
         )
 
     def _answers(self, example: Example) -> Answers:
-        """Before the rules, the model must find the parts that a combination code is made of."""
-        answers = answers_of(example, self.system)
-        parts = (
-            [part for code in answers.codes for part in get_rules(self.system.name).parts_of(code)]
-            if self._before_rules
-            else []
-        )
-        return answers._replace(codes=list(dict.fromkeys(answers.codes + parts)), before_rules=self._before_rules)
-
-    def _sample(self, answers: Sequence[Answers], notes: Array, codes: Array) -> Array:
-        """Which of the candidates that no term names to train on: all that are right, and a share of the rest."""
-        rates = 1.0 if self._negative_rates is None else self._negative_rates[codes]
-        return self.proposer.are_right(answers, notes, codes) | (np.random.random(len(codes)) < rates)
+        return answers_of(example, self.system)
 
     def get_loss(self, examples: Iterable[Example], prediction: Prediction) -> tuple[float, Array]:
         """Cross-entropy of both readings, and of the principal diagnosis among a note's right codes."""
         proposals, scores = prediction
-        assert scores is not None
-        answers, notes, codes = [self._answers(example) for example in examples], proposals.notes, proposals.codes
-        right = self.proposer.are_right(answers, notes, codes)
+        targets, notes, codes, size = proposals.targets, proposals.notes, proposals.codes, len(list(examples))
+        assert scores is not None and targets is not None
+        right, counted = targets.right(notes, codes), targets.counted(notes, codes, proposals.sure)
         logits = scores.logits[:, :2].astype(np.float64)
-        if (
-            self._negative_rates is not None
-        ):  # Sampling raises the odds by a known factor, which keeps scores calibrated.
+        if self._negative_rates is not None:
+            # Sampling raises the odds by a known factor. Taking it out keeps scores calibrated.
             logits -= np.where(proposals.unnamed, np.log(self._negative_rates[codes]), 0)[:, None]
-        counted = right | ~self.proposer.are_overruled(answers, notes, codes, proposals.sure)
         loss = np.logaddexp(0, np.where(right, -logits[:, 1], logits[:, 1]))[counted].sum()
-        principal = self.proposer.are_right([each.principal_only() for each in answers], notes, codes)
+        principal = targets.principal(notes, codes)
         odds = (
             np.exp(np.clip(scores.logits[:, 2], -30, 30), dtype=np.float64)
             * right
@@ -160,7 +141,7 @@ class CodeAttentionTextcat(Stored, Component, TrainablePipe):  # type: ignore[mi
         gradient = np.column_stack(
             [(sigmoid(logits) - right[:, None]) * counted[:, None], PRINCIPAL_WEIGHT * d_principal]
         )
-        return float(loss) / len(answers), (gradient / len(answers)).astype(np.float32)
+        return float(loss) / size, (gradient / size).astype(np.float32)
 
     def initialize(
         self,
@@ -175,7 +156,7 @@ class CodeAttentionTextcat(Stored, Component, TrainablePipe):  # type: ignore[mi
         `notes` reads the training notes in place of `get_examples`. `base` is a pipeline to start from.
         """
         get_examples = partial(notes, nlp) if notes and nlp else get_examples
-        self._before_rules = nlp is not None and any(isinstance(pipe, CodingRules) for _, pipe in nlp.pipeline)
+        self.proposer.before_rules = nlp is not None and any(isinstance(pipe, CodingRules) for _, pipe in nlp.pipeline)
         self.model.initialize()
         self.proposer.from_dict(None)
         if base:

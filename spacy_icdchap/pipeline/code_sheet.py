@@ -16,6 +16,7 @@ WITHHELD = 0.15  # A withheld code keeps this share of its score, so that it ran
 
 _DENIALS = "|".join(re.escape(phrase) for label, phrase in read_phrases("cues") if label == "unlinked >")
 _DENIED_LINK = re.compile(rf"\b(?:{_DENIALS})\b[^.;\n]{{0,40}}", re.IGNORECASE)
+_VALUE = re.compile(r"[ ,(]*(?:(?:levels?|at|of|to|was) )*\d")
 
 
 class CodeSheet:
@@ -37,9 +38,17 @@ class CodeSheet:
     def is_listed(self, span: Span) -> bool:
         return self.section(span) == "discharge_diagnosis"
 
+    def is_unnamed(self, code: str) -> bool:
+        """Whether no whole term has this as its first code."""
+        return code not in self.mentions
+
+    def has_value(self, span: Span) -> bool:
+        """Whether a number follows, as in "potassium was low at 3.1"."""
+        return _VALUE.match(text_of(self.doc), span["end"]) is not None
+
     def denies_link(self, parts: list[Record]) -> bool:
         """Whether a mention of one part follows words such as "not due to"."""
-        starts = [span["start"] for part in parts for span in self.mentions.get(part["code"], part["evidence"])]
+        starts = [span["start"] for part in parts for span in self.mentions.get(part["code"]) or part["evidence"]]
         text = text_of(self.doc)
         denials = (denial for start in starts for denial in _DENIED_LINK.finditer(text, max(start - 60, 0), start + 1))
         return any(denial.end() - 1 in starts for denial in denials)
@@ -58,9 +67,11 @@ class CodeSheet:
         self.withheld.add(code)
         self.doc.cats[code] = record["score"]
 
-    def withhold_where(self, wins: Callable[[str, str], bool], rule: str) -> None:
-        """Withholds each code for which another assigned code `wins(other, code)`."""
-        for code in reversed(list(self.assigned)):
+    def withhold_where(
+        self, wins: Callable[[str, str], bool], rule: str, at_risk: Callable[[str], bool] = bool
+    ) -> None:
+        """Withholds each code `at_risk` for which another assigned code `wins(other, code)`."""
+        for code in filter(at_risk, reversed(list(self.assigned))):
             for other in self.assigned:
                 if other != code and wins(other, code):
                     self.withhold(code, rule, heir=other)

@@ -99,7 +99,7 @@ class Stored:
 
     def start_from(self, base: str) -> None:
         """Takes what this component learned in another pipeline."""
-        others = [pipe for _, pipe in load(base).components if type(pipe) is type(self)]
+        others: list[Any] = [pipe for _, pipe in load(base).components if type(pipe) is type(self)]
         if not others:
             raise ValueError(f"The pipeline {base} has no {self.name} to start from")
         self.from_bytes(others[0].to_bytes())
@@ -112,10 +112,6 @@ class Answers(NamedTuple):
     principal: str | None
     evidence: dict[str, Sequence[Sequence[int]]]
     fold: int
-    before_rules: bool = False  # Whether coding rules will follow the model
-
-    def principal_only(self) -> "Answers":
-        return self._replace(codes=[self.principal] if self.principal else [])
 
 
 def answers_of(example: Example, system: CodeSystem) -> Answers:

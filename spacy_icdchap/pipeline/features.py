@@ -9,6 +9,8 @@ from ..text.assertion import KINDS
 from ..text.mentions import ASSERTIONS, LEARNED, ORIGINS, PAST, SIDED, Mentions
 from ..text.reading import Reading
 from ..text.sections import SECTIONS
+from ..text.terms import get_terms
+from ..text.vocabulary import get_vocabulary
 from .labels import Labels
 
 COUNTED = (
@@ -20,7 +22,7 @@ COUNTED = (
 )
 """A candidate's mentions are counted in all, and in each of these groups of sections."""
 _CHAPTERS = 23
-_MEASURES = 30
+_MEASURES = 37
 STRICT = 6
 _TALLIES = 12
 N_FEATURES = (
@@ -30,7 +32,7 @@ N_FEATURES = (
     + _CHAPTERS
     + 8
     + 4
-    + 4
+    + 5
     + 3
     + 2 * len(COUNTED)
     + len(KINDS)
@@ -73,6 +75,20 @@ def label_keys(labels: Labels, codes: Array) -> Array:
     return np.stack([labels.keys[codes], labels.category_keys[codes], mix(labels.category_keys[codes], -1)])
 
 
+def _unsaid(reading: Reading, mentions: Mentions, labels: Labels) -> list[Array]:
+    """How much of the code's description is missing from the mention's sentence, and from its note."""
+    words, note = reading.words, reading.tokens.note
+    described = get_terms(labels.system.name).described.take(mentions.code, axis=0, mode="clip").T
+    weights = get_vocabulary().weights[described] * (mentions.code < len(labels.system.codes))
+    total, measures = weights.sum(axis=0) + 0.1, []
+    for scope in (reading.sentence, note):
+        said = np.append(np.sort(scope[words.first] << 16 | words.word), -1)
+        asked = scope[mentions.first] << 16 | described.astype(np.uint16)
+        missing = weights * (said[np.searchsorted(said[:-1], asked)] != asked)
+        measures += [missing.sum(axis=0) / total, missing.max(axis=0) / 5, ~missing.any(axis=0)]
+    return measures
+
+
 def describe(
     reading: Reading,
     mentions: Mentions,
@@ -109,7 +125,7 @@ def describe(
     kin = np.cumsum(run_starts(mix(note, labels.category_keys[mentions.code]))) - 1
     earliest = -group_max(kin, np.where(mentions.sure, -first, -len(tokens)), kin[-1] + 1, -len(tokens))[kin]
     measures = [
-        1 / (1 + named[earliest] - named[tokens.bounds[note]]),
+        (earliest < len(tokens)) / (1 + named[earliest] - named[tokens.bounds[note]]),
         mentions.rank / 2,
         1 / (1 + np.maximum(named[first] - named[reading.section_body[first]], 0)),
         np.log1p(named[first] - named[tokens.bounds[note]]) / 3,
@@ -146,6 +162,8 @@ def describe(
         np.log1p(np.minimum(np.abs(first - reading.section_body[first]), 100)) / 3,
         tokens.has(flag.CAPITALS)[first],
         tokens.has(flag.AMBIGUOUS)[first],
+        np.log1p(np.bincount(kin, mentions.plain & mentions.sure)[kin]),
+        *_unsaid(reading, mentions, labels),
     ]
     keys = np.concatenate([tally_keys(reading, mentions, labels).ravel(), label_keys(labels, mentions.code).ravel()])
     seen, right = (each.reshape(_TALLIES, -1) for each in tally.counts(keys, np.tile(folds[note], _TALLIES)))

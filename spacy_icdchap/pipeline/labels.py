@@ -9,13 +9,13 @@ from ..icd.system import lineage
 from ..text.arrays import Array, KeyIndex
 from ..text.words import stable_hash
 
-FEWEST_SHORTENED = 10
+FEWEST_SHORTENED = FEWEST_RETIRED = 10
 
 
 class Labels:
     def __init__(self, system: CodeSystem, chapters: Sequence[Chapter], trained: Sequence[str]) -> None:
         self.system, self.trained = system, list(trained)
-        trained = sorted({*trained, *_without_sevenths(system, trained)})
+        trained = sorted({*trained, *_without_sevenths(system, trained), *_retired(system, trained)})
         added = [code for code in trained if not system.is_known(code)]
         self._added = {code: number for number, code in enumerate(added, len(system.codes))}
         self.names = system.codes + added
@@ -39,7 +39,7 @@ class Labels:
 
         flags = [
             system.flags(name).encode() + b"0" * len(added)
-            for name in ("billable", "chronic", "unspecified", "residual")
+            for name in ("billable", "chronic", "unspecified", "residual", "recent")
         ]
         self.flags = np.stack([np.frombuffer(row, np.uint8) == ord("1") for row in flags], axis=1)
         pairs = sorted(
@@ -61,6 +61,11 @@ class Labels:
         """(index in `codes`, a trained label that stands for that code)."""
         rows, entries = self._alias_index.search(codes.astype(np.int64))
         return rows, self._aliases[entries]
+
+
+def _retired(system: CodeSystem, trained: Sequence[str]) -> list[str]:
+    """If the labels come from an older release, all the codes that have been retired since are offered."""
+    return system.retired if len(set(system.retired).intersection(trained)) >= FEWEST_RETIRED else []
 
 
 def _without_sevenths(system: CodeSystem, trained: Sequence[str]) -> set[str]:

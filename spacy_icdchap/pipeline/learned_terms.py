@@ -13,6 +13,7 @@ from ..text.mentions import LEARNED, PAST, Mentions, assess
 from ..text.reading import Reading
 from .component import Answers
 from .labels import Labels
+from .targets import Targets
 
 LEAST_SUPPORT = 2  # Notes in which the term stands and nothing else names the code. A short quote as evidence is two.
 LONGEST_QUOTE = 60
@@ -74,12 +75,12 @@ class LearnedTerms:
         }
         return pairs | {"support": self._support.to_dict(), "precision": self._precision.to_dict()}
 
-    def observe(self, reading: Reading, mentions: Mentions, answers: Sequence[Answers]) -> None:
+    def observe(self, reading: Reading, mentions: Mentions, answers: Sequence[Answers], targets: Targets) -> None:
         """Notes the grams of training notes, and for each code that no term names, those of its evidence."""
         tokens, labels, grams = reading.tokens, self.labels, find_grams(reading, mentions, self.labels)
         sure = mentions.sure
         named = set(rows_of(tokens.note[mentions.first[sure]], mentions.code[sure]))
-        for note, (codes, _, evidence, fold, _) in enumerate(answers):
+        for note, (codes, _, evidence, fold) in enumerate(answers):
             own, proposed = (
                 grams.take(tokens.note[grams.first] == note),
                 mentions.code[tokens.note[mentions.first] == note],
@@ -87,7 +88,12 @@ class LearnedTerms:
             everything, numbers = np.unique(own.key), [labels.number(code) for code in codes]
             self._notes.append((everything, np.array(numbers, np.int64), fold))
             for code, number in zip(codes, numbers, strict=True):
-                if number is None or (note, number) in named or not labels.wanted[number]:
+                if (
+                    number is None
+                    or (note, number) in named
+                    or not labels.wanted[number]
+                    or targets.is_combined(note, code)
+                ):
                     continue
                 spans = evidence.get(code, ())
                 inside = [(tokens.end[own.first] > start) & (tokens.start[own.last] < end) for start, end in spans]

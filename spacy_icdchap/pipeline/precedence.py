@@ -1,22 +1,19 @@
 """When one code makes another needless."""
 
+import re
 from functools import lru_cache
 
 from ..icd import CodeSystem
-from ..icd.rules import get_rules
 from ..icd.system import lineage
 from ..text.terms import get_terms
 from ..text.words import stems_of
 
-
-def overrules(system: CodeSystem, winner: str, code: str) -> bool:
-    """Whether the coding rules withhold `code` wherever `winner` is assigned."""
-    return is_more_specific(system, winner, code) or get_rules(system.name).explains(winner, code)
+_UNCOMPLICATED = re.compile(r"without (?:mention of )?complications?(?:$|, type)|, uncomplicated$")
 
 
 @lru_cache(2**16)
 def is_more_specific(system: CodeSystem, specific: str, general: str) -> bool:
-    """Whether one code only adds to the other: a side or a stage, or the words that an unspecified code lacks."""
+    """Whether one code only adds to the other: a side, a stage, a complication, or what "unspecified" lacks."""
     if specific == general or system.chapter_of(general) != system.chapter_of(specific):
         return False
     if general in lineage(specific):
@@ -28,6 +25,8 @@ def is_more_specific(system: CodeSystem, specific: str, general: str) -> bool:
     if terms.families[at] == terms.families[other] >= 0:
         own, more = terms.qualifiers[at], terms.qualifiers[other]
         return bool(own != more and not own & ~more)
+    if _is_uncomplicated(system, general) and not _is_uncomplicated(system, specific):
+        return specific.startswith(_condition_of(system, general))
     if not system.is_unspecified(general):
         return False
     return _condition(system, general) < _condition(system, specific) or (
@@ -36,6 +35,15 @@ def is_more_specific(system: CodeSystem, specific: str, general: str) -> bool:
         and len(general) > 4
         and not system.is_unspecified(specific)
     )
+
+
+def _is_uncomplicated(system: CodeSystem, code: str) -> bool:
+    return _UNCOMPLICATED.search(system.description(code)) is not None
+
+
+def _condition_of(system: CodeSystem, code: str) -> str:
+    """The start that an uncomplicated code shares with its complications. In 250.00, a digit for the type follows."""
+    return code[:-2] if ", type" in system.description(code) else code[:-1]
 
 
 @lru_cache(2**14)

@@ -31,12 +31,12 @@ class Discreet(Language):
 
 
 @cache
-def _discreet(language: type[Language]) -> type[Language]:
+def _discreet(language: type) -> type[Language]:
     """The pipeline's own class, which may be a user's, with Discreet's methods in front."""
     return type(language.__name__, (Discreet, language), {})
 
 
-def _new(language: type[Language]) -> Language:
+def _new(language: type) -> Language:
     return object.__new__(_discreet(language))
 
 
@@ -45,4 +45,5 @@ def make_discreet(nlp: Language) -> None:
     if nlp.lang != "en":
         raise ValueError(f"spacy-icdchap reads English only, and this pipeline's language is {nlp.lang!r}")
     if not isinstance(nlp, Discreet):
-        nlp.__class__ = _discreet(type(nlp))
+        language: type = type(nlp)
+        nlp.__class__ = _discreet(language)

@@ -9,7 +9,7 @@ from spacy.tokens import Doc
 
 from ..icd import Chapter, CodeSystem
 from ..ml.ranker import Candidates
-from ..ml.tally import Tally
+from ..ml.tally import ALL_FOLDS, Tally
 from ..text import tokens as flag
 from ..text.arrays import Array, mix, rows_of, run_starts
 from ..text.mentions import LABEL, LEARNED, PAST, WHOLE_NOTE, Mentions
@@ -20,7 +20,7 @@ from .component import Answers, folds_of
 from .features import STRICT, describe, label_keys, tally_keys
 from .labels import Labels
 from .learned_terms import LearnedTerms
-from .precedence import overrules
+from .targets import Targets
 
 MINED_NOTES = 2_000  # Terms are learned from the first this many training notes,
 TALLIED_NOTES = 6_000  # and proposals counted in this many.
@@ -41,6 +41,7 @@ class Proposals(NamedTuple):
     codes: Array
     unnamed: Array
     sure: Array
+    targets: Targets | None  # In training
 
 
 class Proposer:
@@ -60,6 +61,7 @@ class Proposer:
             raise ValueError(f"note_attention is {note_attention!r}. Set it to 'auto', 'always' or 'never'")
         self.system, self.chapters, self.read, self.gate = system, chapters, read, gate
         self.learn_terms, self.note_attention, self.segment_tokens = learn_terms, note_attention, segment_tokens
+        self.before_rules = False  # Whether coding rules follow the model
         self.from_dict(None)
 
     def to_dict(self) -> dict[str, Any]:
@@ -88,18 +90,6 @@ class Proposer:
             self.system.chapter_of(code) == c.number for c in self.chapters
         )
 
-    def are_right(self, answers: Sequence[Answers], notes: Array, codes: Array) -> Array:
-        pairs = ((note, self.labels.number(code)) for note, each in enumerate(answers) for code in each.codes)
-        return np.isin(notes << 20 | codes, [note << 20 | number for note, number in pairs if number is not None])
-
-    def are_overruled(self, answers: Sequence[Answers], notes: Array, codes: Array, sure: Array) -> Array:
-        """The sure candidates that the rules would withhold, given the right codes. They teach the model nothing."""
-        overruled, rows = np.zeros(len(codes), bool), np.flatnonzero(sure)
-        for row, note, code in rows_of(rows, notes[rows], codes[rows]):
-            name, answer = self.labels.names[code], answers[note]
-            overruled[row] = answer.before_rules and any(overrules(self.system, gold, name) for gold in answer.codes)
-        return overruled
-
     def _named(self, docs: Sequence[Doc]) -> tuple[Reading, Mentions]:
         """The mentions of the terminologies, and the same for the labels that stand for their codes."""
         reading, mentions = Batch.of(docs).read(self.system.name)
@@ -122,18 +112,25 @@ class Proposer:
             kept &= ~loose | (sums[reading.tokens.note[mentions.first], self.labels.chapters[mentions.code]] > 0)
         return reading, mentions.take(kept), sums
 
-    def propose(
-        self, docs: Sequence[Doc], folds: Array, sample: Callable[[Array, Array], Array] | None = None
-    ) -> Proposals:
-        """`folds` are left out of each note's records. `sample` thins out the candidates that no term names."""
+    def _targets(self, reading: Reading, mentions: Mentions, answers: Sequence[Answers]) -> Targets:
+        return Targets(self.labels, reading, mentions, answers, self.before_rules)
+
+    def propose(self, docs: Sequence[Doc], answers: Sequence[Answers] = (), rates: Array | None = None) -> Proposals:
+        """Training notes come with `answers`, and are proposed for by the records of the other folds.
+
+        `rates` gives each label the share of its wrong candidates to keep, among those that no term names.
+        """
+        folds = folds_of(answers) if answers else np.full(len(docs), ALL_FOLDS)
         reading, mentions, sums = self._gather(docs, folds)
+        targets = self._targets(reading, mentions, answers) if answers else None
         if self.attended:
-            mentions = mentions.join(self._unnamed(reading, mentions, sample))
+            mentions = mentions.join(self._unnamed(reading, mentions, targets, rates))
         if not len(mentions):
-            return Proposals(reading, mentions, None, *[mentions.first] * 5)
+            none = mentions.first
+            return Proposals(reading, mentions, None, none, none, none, none, none, targets)
         mentions, candidate, counts = choose_mentions(reading, mentions)
         # In training, some candidates are shown as if never seen: most of the code set never is.
-        remembered = np.random.random(candidate[-1] + 1)[candidate] >= FORGOTTEN if sample else np.ones(1)
+        remembered = np.random.random(candidate[-1] + 1)[candidate] >= FORGOTTEN if targets else np.ones(1)
         features = describe(reading, mentions, self.labels, self.tally, folds, counts, sums, remembered)
         rows = self._attention_rows if self.attended else None
         inputs, places = assemble(
@@ -150,18 +147,18 @@ class Proposer:
             mentions.code[heads],
             mentions.origin[heads] == WHOLE_NOTE,
             mentions.sure[heads],
+            targets,
         )
 
-    def _unnamed(
-        self, reading: Reading, mentions: Mentions, sample: Callable[[Array, Array], Array] | None
-    ) -> Mentions:
+    def _unnamed(self, reading: Reading, mentions: Mentions, targets: Targets | None, rates: Array | None) -> Mentions:
         """A stand-in mention, at the note's first word, for each attended code that has none."""
         tokens = reading.tokens
         words = np.flatnonzero(tokens.has(flag.WORD) & reading.readable & (reading.kept | (self.read == "note")))
         wanted = self._attended[self.labels.wanted[self._attended]]
         first, code = (grid.ravel() for grid in np.meshgrid(words[run_starts(tokens.note[words])], wanted))
         kept = ~np.isin(tokens.note[first] << 20 | code, tokens.note[mentions.first] << 20 | mentions.code)
-        kept &= sample(tokens.note[first], code) if sample else True
+        if targets and rates is not None:
+            kept &= targets.right(tokens.note[first], code) | (np.random.random(len(code)) < rates[code])
         first, code = first[kept], code[kept]
         return mentions.blank(len(code)).replace(
             first=first, last=first, code=code, origin=np.full(len(code), WHOLE_NOTE)
@@ -172,7 +169,8 @@ class Proposer:
         self.from_dict(self.to_dict() | {"labels": sorted({*self.labels.trained, *frequencies})})
         if self.learn_terms:
             for docs, answers in batches(MINED_NOTES):
-                self.terms.observe(*self._named(docs), answers)
+                reading, mentions = self._named(docs)
+                self.terms.observe(reading, mentions, answers, self._targets(reading, mentions, answers))
             self.terms.fit()
         counted: list[tuple[Array, Array, Array]] = []
         unnamed: Counter[str] = Counter()
@@ -193,20 +191,24 @@ class Proposer:
         folds = folds_of(answers)
         reading, mentions, _ = self._gather(docs, folds)
         notes, keys = reading.tokens.note[mentions.first], tally_keys(reading, mentions, self.labels)
-        right = self.are_right(answers, notes, mentions.code)
+        targets = self._targets(reading, mentions, answers)
+        right = targets.right(notes, mentions.code)
         sure = right & (mentions.origin != LEARNED) & (mentions.assertion <= PAST)
         named = set(rows_of(notes[sure], mentions.code[sure]))
         gold = [(note, self.labels.number(code)) for note, each in enumerate(answers) for code in each.codes]
-        unnamed.update(
-            self.labels.names[number] for note, number in gold if number is not None and (note, number) not in named
-        )
+        missed = [
+            (note, self.labels.names[number])
+            for note, number in gold
+            if number is not None and (note, number) not in named
+        ]
+        unnamed.update(code for note, code in missed if not targets.is_combined(note, code))
         gold_notes, gold_codes = np.array(gold, np.int64).reshape(-1, 2).T
 
         categories = self.labels.category_keys
         near = np.isin(mix(categories[mentions.code], notes), mix(categories[gold_codes], gold_notes))
-        counted = np.tile(right | ~self.are_overruled(answers, notes, mentions.code, mentions.sure), (len(keys), 1))
+        counted = np.tile(targets.counted(notes, mentions.code, mentions.sure), (len(keys), 1))
         outcomes = np.stack([right] * STRICT + [near] * (len(keys) - STRICT))
-        principal = self.are_right([each.principal_only() for each in answers], gold_notes, gold_codes)
+        principal = targets.principal(gold_notes, gold_codes)
         notes = np.concatenate([np.tile(notes, (len(keys), 1))[counted], np.tile(gold_notes, 3)])
         right = np.concatenate([outcomes[counted], np.ones(2 * len(gold), bool), principal])
         keys = np.concatenate([keys[counted], label_keys(self.labels, gold_codes).ravel()])

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from spacy.tokens import Doc, SpanGroup
 
 from ..text.sections import LEFT_OUT, PREAMBLE, SECTIONS, HeadingFinder
-from .annotations import Batch
+from .annotations import Batch, span_over
 from .component import Upstream
 
 PAPER = ("history_of_present_illness", "pertinent_results", "hospital_course", "discharge_diagnosis")
@@ -43,7 +43,5 @@ class SectionExtractor(Upstream):
             )
             for (start, _, name), end, full in zip(layout, ends, filled, strict=True):
                 if full or name != PREAMBLE:
-                    group.append(
-                        doc.char_span(start, start + len(text[start:end].rstrip()), name, alignment_mode="expand")
-                    )
+                    group.append(span_over(doc, start, start + len(text[start:end].rstrip()), name))
             doc.spans["sections"] = group

@@ -101,3 +101,8 @@ class KeyIndex:
             return asked, at
         rows, entries = expand(self._bounds[at], self._bounds[at + 1])
         return asked[rows], entries
+
+    def has(self, keys: Array) -> Array:
+        found = np.zeros(len(keys), bool)
+        found[self.search(keys)[0]] = True
+        return found

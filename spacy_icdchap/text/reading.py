@@ -64,9 +64,14 @@ class Reading:
         return Cues(self.tokens, self.opens_sentence | self.breaks.doubtful)
 
     @cached_property
+    def in_body(self) -> Array:
+        """The tokens of English notes, outside headings."""
+        return self.tokens.is_english()[self.tokens.note] & ~self.in_heading
+
+    @cached_property
     def readable(self) -> Array:
-        """The tokens that may name a condition."""
-        return self.tokens.is_english()[self.tokens.note] & ~self.in_heading & ~self.cues.masked
+        """The tokens that may name a condition by themselves."""
+        return self.in_body & ~self.cues.masked
 
     @cached_property
     def in_family_history(self) -> Array:
@@ -93,7 +98,7 @@ class Reading:
         first, last = np.append(cells // WORD_SLOTS, start[phrase]), np.append(cells // WORD_SLOTS, end[phrase] - 1)
         packed = np.append(slots.ravel()[cells], phrase_words[rows].ravel()[phrase_cells])
         order = np.argsort(first, kind="stable")
-        order = order[self.readable[first[order]]]
+        order = order[self.in_body[first[order]]]
         first, packed = first[order], packed[order]
         return Words(word=packed >> 2, route=packed & 3, first=first, last=last[order], sentence=self.sentence[first])
 

@@ -11,6 +11,7 @@ from .arrays import Array, Columns, KeyIndex, expand, mix, run_starts
 from .vocabulary import get_vocabulary
 
 LONGEST_TERM = 8
+DESCRIBED_WORDS = 6
 WINDOW = 8  # A term's words lie at most this many tokens from its two rarest, and those from each other.
 PAIRED = 9  # Each word is paired with at most this many that follow it.
 LEAST_COVERAGE = 0.66  # The share of a term's weight that must be present. At most one word may be missing.
@@ -54,6 +55,8 @@ class Terms:
             self.words, counts = table["words"], table["counts"]
             self.codes, self.sources = table["codes"], table["sources"]
             self.families, self.qualifiers = table["families"], table["qualifiers"]
+            self.described = table["described"]
+            """[code, DESCRIBED_WORDS]: the rarest words of each code's description, or -1."""
         self.code_bounds = np.append(0, np.cumsum(counts))
         self._weights = get_vocabulary().weights.astype(np.float32)
         weights = self._weights[self.words]
@@ -106,14 +109,14 @@ class Terms:
         term, found, coverage = term[kept], found[:, kept], coverage[kept]
         first = np.append(words.first, np.iinfo(np.intp).max)[found].min(axis=0)
         last = np.append(words.last, -1)[found].max(axis=0)
-        _, distinct = np.unique(mix(first, last) + term, return_index=True)
+        _, distinct = np.unique(mix(mix(first, last), term), return_index=True)
         matches = Matches(
             term=term, found=found.T, first=first, last=last, weight=self.weight[term] * coverage, coverage=coverage
         )
         return matches.take(np.sort(distinct))
 
     def _locate(self, words: Words, term: Array, left: Array, right: Array) -> tuple[Array, Array]:
-        """For each word of each term, its occurrence nearest to the tokens from `left` to `right`; and the weight missing."""
+        """Where each word of each term is nearest to the tokens from `left` to `right`; and the weight missing."""
         order = np.argsort(words.word.astype(np.int16), kind="stable")
         places = np.concatenate([[-1], words.word[order].astype(np.int64) << 32 | words.first[order], [2**62]])
         sentences = np.concatenate([[-1], words.sentence[order], [-1]])

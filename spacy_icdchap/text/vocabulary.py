@@ -11,6 +11,7 @@ from rapidfuzz.process import extractOne
 
 from ..icd.storage import read_table
 from ..wordlists import read_list
+from .arrays import KeyIndex
 from .words import CLASSES, SKIPPED, forms_of, stable_hash, stem, words_of
 
 SHORTEST_MISSPELT = 7
@@ -44,7 +45,7 @@ class Vocabulary:
         self.qualifiers = np.zeros(len(self.weights), np.int64)
         self.qualifiers[table["qualifiers"]] = 1 << np.arange(len(table["qualifiers"]))
         self.is_condition = np.isin(np.arange(len(self.weights)), table["conditions"])
-        self.non_terms = np.array([self.keys[words].sum() for words in table["non_terms"]])
+        self.non_terms = KeyIndex(np.sort([self.keys[words].sum() for words in table["non_terms"]]))
         """The keys of bags that name nothing, even as part of a term."""
         self._implied = {word: implied for word, *implied in table["implied"]}
         self._spellings: dict[str, list[str]] = table["spellings"]

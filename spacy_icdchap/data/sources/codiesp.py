@@ -91,17 +91,17 @@ def _read_part(root: Traversable, part: str) -> Iterator[LabelledNote]:
     codes, spans = defaultdict(list), defaultdict(list)
     for case, code in _rows(folder / f"{part}D.tsv"):
         codes[case].append(system.normalise(code))
-    for case, kind, code, _, offsets in _rows(folder / f"{part}X.tsv"):
+    for case, kind, code, phrase, offsets in _rows(folder / f"{part}X.tsv"):
         if kind == "DIAGNOSTICO":
             start, end = offsets.split(";")[0].split()
-            spans[case].append((code.upper(), int(start), int(end)))
+            spans[case].append((code.upper(), phrase, int(start), int(end)))
     for case in sorted(codes):
         spanish, text = (_text(folder / name / f"{case}.txt") for name in ("text_files", "text_files_en"))
         alignment = Alignment(spanish, text)
         evidence = defaultdict(set)
-        for code, first, last in spans[case]:
+        for code, phrase, first, last in spans[case]:
             if code in codes[case] and (line := alignment.english_line(first, last)):
-                evidence[code].add(line)
+                evidence[code].add(alignment.english_words(line, phrase))
         yield LabelledNote(
             case, text, case, system.name, codes[case], None, {c: sorted(s) for c, s in evidence.items()}
         )
