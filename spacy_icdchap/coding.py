@@ -123,8 +123,6 @@ def _code_or_isolate(nlp: Language, notes: list[Note], top: int | None, with_doc
     except Exception as error:
         if len(notes) != 1:
             return [outcome for note in notes for outcome in _code_or_isolate(nlp, [note], top, with_docs)]
-        if isinstance(error, UnicodeError):
-            return ["the text is not valid Unicode. Decode it again from its source"]
         # The exception's own message may quote the note.
         return [f"the pipeline raised {type(error).__name__}. Call nlp(text) on this note to see the traceback"]
 

@@ -53,11 +53,11 @@ def test_the_codes_listed():
 @pytest.mark.parametrize("n_process", [1, 2])
 def test_each_note_gives_one_record_in_order(trapped, monkeypatch, n_process):
     monkeypatch.setattr(coding, "BATCH_NOTES", 3)
-    texts = [ANEMIA, "Mr Smith", "", "Smith \ud800", "Smith " * trapped.max_length, ANEMIA]
+    texts = [ANEMIA, "Mr Smith", "", "Smith " * trapped.max_length, ANEMIA]
     notes = [NoteError("unread", "bad row", "line 1"), *(Note(str(n), t, place="here") for n, t in enumerate(texts))]
     found = records(trapped, notes * 4, n_process=n_process)
     assert [record["id"] for record in found] == [note.id for note in notes] * 4
-    for record, cause in zip(found, ["bad row", None, "KeyError", None, "Unicode", "limit", None] * 4, strict=True):
+    for record, cause in zip(found, ["bad row", None, "KeyError", None, "limit", None] * 4, strict=True):
         assert cause in record["error"] and record["place"] and not record["codes"] if cause else "error" not in record
     assert found[1]["codes"] == found[-1]["codes"] != []
     assert "Smith" not in json.dumps(found)

@@ -8,6 +8,7 @@ from ..icd import get_system
 from ..icd.storage import arrays_path
 from ..text.descriptions import fingerprints
 from ..text.words import forms_of, stable_hash
+from ..wordlists import read_phrases
 from .phrasing import ASIDE
 from .terms import to_icd9
 
@@ -22,13 +23,17 @@ def _described(name: str) -> Iterator[tuple[str, str]]:
 
 
 def write_descriptions(name: str) -> None:
-    """A description counts with and without its bracketed words. The first code to claim a wording keeps it."""
+    """A description counts with and without its bracketed words. The first code to claim a wording keeps it.
+
+    A wording that is one of our own terms is left to that term: "failure to thrive" is not a child's.
+    """
     system, openings = get_system(name), set()
     codes: dict[int, int | None] = {}
+    own = {forms_of(phrase) for listed in ("terms", "terms-icd9cm") for _, phrase in read_phrases(listed)}
     described = list(_described(name))
     for text, code in [*described, *((ASIDE.sub("", text), code) for text, code in described if ASIDE.search(text))]:
         forms = [stable_hash(form) for form in forms_of(text) if form[0].isalnum()]
-        if len(forms) > 1:
+        if len(forms) > 1 and forms_of(text) not in own:
             pairs, totals = fingerprints(np.array(forms))
             openings.add((int(pairs[0]), len(forms)))
             codes.setdefault(int(totals[-1]), system.position(code))

@@ -115,9 +115,13 @@ def best_codes(codes: dict[str, Source]) -> list[str]:
 @cache
 def _gem_claims(code: str) -> list[tuple[str, str]]:
     icd9 = get_system("icd9cm")
-    return [
-        (target, icd9.description(target)) for target in get_system("icd10cm").gem(code) if icd9.is_billable(target)
-    ]
+    own = [target for target, newer in _newer_codes() if code.startswith(newer)]
+    return [(each, icd9.description(each)) for each in own or get_system("icd10cm").gem(code) if icd9.is_billable(each)]
+
+
+@cache
+def _newer_codes() -> list[tuple[str, tuple[str, ...]]]:
+    return [(target, tuple(codes.split())) for target, codes in read_list("newer-codes")]
 
 
 def to_icd9(code: str, words: Bag = frozenset()) -> list[str]:

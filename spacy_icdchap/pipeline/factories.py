@@ -11,9 +11,9 @@ from ..icd import get_system
 DEFAULT_MODEL = Config().from_str("""
 [model]
 @architectures = "icdchap.CodeRanker.v1"
-width = 64
+width = 128
 code_rows = 4096
-dropout = 0.1
+dropout = 0.25
 context_dropout = 0.8
 
 [model.encoder]
@@ -91,7 +91,7 @@ def make_chapter_entity_scorer(
     default_config=_SCOPE
     | {
         "model": DEFAULT_MODEL,
-        "threshold": 0.4,
+        "threshold": 0.35,
         "read": "note",
         "gate": True,
         "learn_terms": True,

@@ -21,6 +21,9 @@ COUNTED = (
     ("past_medical_history", "past_surgical_history"),
 )
 """A candidate's mentions are counted in all, and in each of these groups of sections."""
+# Lengths and counts are capped, so that a note far longer than those of training scores like a long one.
+LONG_NOTE = 1_000  # Tokens
+OFTEN = 10
 _CHAPTERS = 23
 _MEASURES = 37
 STRICT = 6
@@ -128,8 +131,8 @@ def describe(
         (earliest < len(tokens)) / (1 + named[earliest] - named[tokens.bounds[note]]),
         mentions.rank / 2,
         1 / (1 + np.maximum(named[first] - named[reading.section_body[first]], 0)),
-        np.log1p(named[first] - named[tokens.bounds[note]]) / 3,
-        np.log1p(mentions.distance) / 3,
+        np.log1p(np.minimum(named[first] - named[tokens.bounds[note]], 50)) / 3,
+        np.log1p(np.minimum(mentions.distance, LONG_NOTE)) / 3,
         np.where(learned, 0, mentions.weight / 10),
         np.where(learned, np.log1p(mentions.weight), 0),
         np.where(learned, 0, 3 * (1 - mentions.coverage)),
@@ -156,13 +159,13 @@ def describe(
             - 1,
             1,
         ),
-        np.log1p(lengths / 200),
+        np.log1p(np.minimum(lengths, LONG_NOTE) / 200),
         lists_diagnoses[note],
         np.log1p(chapter_sums[note, chapter]),
         np.log1p(np.minimum(np.abs(first - reading.section_body[first]), 100)) / 3,
         tokens.has(flag.CAPITALS)[first],
         tokens.has(flag.AMBIGUOUS)[first],
-        np.log1p(np.bincount(kin, mentions.plain & mentions.sure)[kin]),
+        np.log1p(np.minimum(np.bincount(kin, mentions.plain & mentions.sure)[kin], OFTEN)),
         *_unsaid(reading, mentions, labels),
     ]
     keys = np.concatenate([tally_keys(reading, mentions, labels).ravel(), label_keys(labels, mentions.code).ravel()])
@@ -177,8 +180,8 @@ def describe(
         np.log1p(seen) / 3,
         np.log1p(right) / 3,
         measures,
-        np.log1p(counts).T,
-        np.log1p([np.bincount(kin, column * heads)[kin] for column in counts.T[3:]]),
+        np.log1p(np.minimum(counts, OFTEN)).T,
+        np.log1p(np.minimum([np.bincount(kin, column * heads)[kin] for column in counts.T[3:]], OFTEN)),
     ]
     for block in blocks:
         features[at : at + len(block)] = block

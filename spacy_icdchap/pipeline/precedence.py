@@ -8,7 +8,10 @@ from ..icd.system import lineage
 from ..text.terms import get_terms
 from ..text.words import stems_of
 
-_UNCOMPLICATED = re.compile(r"without (?:mention of )?complications?(?:$|, type)|, uncomplicated$")
+_UNCOMPLICATED = {
+    "icd10cm": re.compile(r"without complications?$|, uncomplicated$"),
+    "icd9cm": re.compile(r"without mention of complication, type"),
+}
 
 
 @lru_cache(2**16)
@@ -38,12 +41,12 @@ def is_more_specific(system: CodeSystem, specific: str, general: str) -> bool:
 
 
 def _is_uncomplicated(system: CodeSystem, code: str) -> bool:
-    return _UNCOMPLICATED.search(system.description(code)) is not None
+    return _UNCOMPLICATED[system.name].search(system.description(code)) is not None
 
 
 def _condition_of(system: CodeSystem, code: str) -> str:
     """The start that an uncomplicated code shares with its complications. In 250.00, a digit for the type follows."""
-    return code[:-2] if ", type" in system.description(code) else code[:-1]
+    return code[:-2] if system.name == "icd9cm" else code[:-1]
 
 
 @lru_cache(2**14)

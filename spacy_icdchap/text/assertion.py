@@ -201,7 +201,7 @@ class Cues:
             if 0 < limit[scope] - end[scope] <= _LEAD_INS.get(kind[scope], 0):
                 limit[scope] = self._list_end(int(limit[scope]))
 
-        # "Migraine without aura, hypertension" is two items, but "without fever, chills or cough" is one list.
+        # "Sepsis without shock, hypertension" is two items, but "without fever, chills or cough" is one list.
         narrow = found.narrow[cue] == 1
         is_item = (self._flags[first - 1] & flag.COMMA != 0) & (first > self._clause_start[cue]) & _LISTED[kind]
         has_alternatives = _next(self._places(flag.OR), end) < limit

@@ -42,7 +42,10 @@ def find_mentions(reading: Reading, system: str) -> Mentions:
     lacking = get_vocabulary().keys[terms.words[:, matches.term]].sum(axis=0) - matches.key
     rows, entries = expand(terms.code_bounds[matches.term], terms.code_bounds[matches.term + 1])
     rank = rank_in_run(rows)
-    wanted = (rank == 0) | (matches.coverage[rows] == 1)
+    # A term's later codes count if it is whole, and if the note has their further qualifiers, such as "type 1".
+    further = terms.qualifiers[terms.codes[entries]] & ~terms.qualifiers[terms.codes[entries - rank]]
+    unsaid = further & ~_qualifiers_by_note(reading)[reading.tokens.note[matches.first[rows]]]
+    wanted = (rank == 0) | (matches.coverage[rows] == 1) & (unsaid == 0)
     rows, entries, rank = rows[wanted], entries[wanted], rank[wanted]
     mentions = Mentions(**{name: vars(matches)[name] for name in Mentions.__annotations__ if name in vars(matches)})
     mentions = mentions.replace(cues=cues, assertion=assertion, lacking=lacking).take(rows)
@@ -51,6 +54,13 @@ def find_mentions(reading: Reading, system: str) -> Mentions:
     )
     mentions = _with_descriptions(reading, refine(reading, mentions, system), system)
     return mentions.join(_as_history(reading, mentions, system))
+
+
+def _qualifiers_by_note(reading: Reading) -> Array:
+    words, said = reading.words, np.zeros(len(reading.tokens.texts), np.int64)
+    bits = get_vocabulary().qualifiers[words.word]
+    np.bitwise_or.at(said, reading.tokens.note[words.first[bits > 0]], bits[bits > 0])
+    return said
 
 
 def _with_descriptions(reading: Reading, mentions: Mentions, system: str) -> Mentions:

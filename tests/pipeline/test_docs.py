@@ -134,29 +134,8 @@ def test_odd_characters_shift_no_offset(nlp, odd):
     assert (record["code"], text[record["evidence"][0]["start"] :]) == ("D61.818", "Pancytopenia")
 
 
-WORDS = [
-    "no",
-    "anemia",
-    "left",
-    "gout",
-    "mother",
-    "has",
-    "ruled out",
-    "MS",
-    "if",
-    "Diagnosis",
-    "Allergies",
-    "of",
-    "Dr",
-    "vs",
-    "stage",
-    "4",
-    "CKD",
-    "or",
-    "and",
-    "1",
-    "é",
-]
+WORDS = ["no", "anemia", "left", "gout", "mother", "has", "ruled out", "MS", "if", "Diagnosis", "Allergies", "of"]
+WORDS += ["Dr", "vs", "stage", "4", "CKD", "or", "and", "1", "é", "other", "shock"]
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)

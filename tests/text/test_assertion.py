@@ -45,7 +45,7 @@ No new [infarct|negated].
 No cause of the [anemia] was found.
 No change in her [neuropathy].
 Not only [asthma] but also [eczema].
-[Migraine] without [aura|negated], [hypertension], [gout].
+[Sepsis] without [shock|negated], [hypertension], [gout].
 [Cirrhosis] without [ascites|negated], [diabetes].
 He was without [fever|negated], [chills|negated] or [cough|negated].
 [Hypertension], no [diabetes|negated], [hyperlipidemia].

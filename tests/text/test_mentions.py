@@ -1,9 +1,13 @@
 """What terms name, before any model has a say."""
 
+import random
+
 import pytest
 
 from spacy_icdchap.icd import get_system
+from spacy_icdchap.pipeline.annotations import Batch
 from spacy_icdchap.text.search import search_codes
+from spacy_icdchap.wordlists import read_phrases
 
 
 @pytest.mark.parametrize(
@@ -36,7 +40,7 @@ def test_a_term_names_its_code(nlp, text, code):
     [
         "Sats 97% on RA",
         "MS Contin 15 mg",
-        "ST depression",
+        "tongue depressor",
         "All is well.",
         "Seen by Dr. Parkinson",
         "Infectious Disease saw him",
@@ -70,3 +74,33 @@ def test_search(system, query, code):
 @pytest.mark.parametrize("query", ["", "  ", "of the", "qzxjv", "%*(", "患者"])
 def test_a_search_for_nothing(query):
     assert search_codes("icd10cm", query) == []
+
+
+def test_every_term_of_our_own_is_found_with_its_code(nlp):
+    """Neighbours in the table, masks and cues must not hide a term."""
+    system = get_system("icd10cm")
+    terms = [(code, phrase) for code, phrase in read_phrases("terms") if system.is_billable(code)]
+    docs = [nlp.make_doc(phrase) for _, phrase in terms]
+    reading, mentions = Batch(docs).read(system.name)
+    whole = mentions.take(mentions.coverage == 1)
+    found = {
+        (note, system.codes[code]) for note, code in zip(reading.tokens.note[whole.first], whole.code, strict=True)
+    }
+    assert [term for note, term in enumerate(terms) if (note, term[0]) not in found] == []
+
+
+@pytest.mark.parametrize("name", ["icd10cm", "icd9cm"])
+def test_an_official_description_names_its_code(nlp, nlp9, name):
+    system = get_system(name)
+    codes = random.Random(0).sample(system.billable_under(""), 2_000)
+    docs = (nlp if name == "icd10cm" else nlp9).pipe(f"Diagnoses:\n1. {system.description(code)}" for code in codes)
+    found = [code in {each["code"] for each in doc._.mentions} for code, doc in zip(codes, docs, strict=True)]
+    assert sum(found) > 0.97 * len(codes)
+
+
+def test_a_short_description_in_mid_sentence_is_only_words(nlp):
+    assert [each["code"] for each in nlp("There was some other constipation")._.mentions] == ["K59.00"]
+
+
+def test_a_masked_phrase_names_only_its_own_code(nlp):
+    assert [each["code"] for each in nlp("There was ST depression")._.mentions] == ["R94.31"]

@@ -73,10 +73,12 @@ def test_a_limit_gives_nested_subsets_in_a_seeded_order(copy):
     assert few != ids(copy, limit=10, seed=1)
 
 
-def test_evidence_is_the_english_line(copy):
+def test_evidence_is_the_english_words_or_else_their_line(copy):
     _, note = next(codiesp.read_codiesp(Findings(), copy))
     assert (note.text, note.codes, note.principal) == (ENGLISH, ("D64.9", "I10"), None)
-    assert [note.text[start:end] for start, end in note.evidence["D64.9"]] == ["Analysis showed microcytic anemia."]
+    assert [note.text[start:end] for start, end in note.evidence["D64.9"]] == ["anemia"]
+    line = ENGLISH.index("Analysis"), ENGLISH.index("anemia.") + len("anemia.")
+    assert Alignment(SPANISH, ENGLISH).english_words(line, "dolor") == line
     assert Alignment(SPANISH, ENGLISH).english_line(SPANISH.index("Vive"), SPANISH.index("solo")) is None
 
 
