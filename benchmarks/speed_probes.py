@@ -33,7 +33,7 @@ Texts = list[str]
 Figures = dict[str, float]
 
 
-def load(model: str) -> tuple["Language", Callable[["Doc"], object]]:
+def load(model: str) -> tuple[Language, Callable[[Doc], object]]:
     """The pipeline, and how its results are read. The baseline is untrained, which does not change its work."""
     import spacy
 

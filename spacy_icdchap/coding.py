@@ -4,6 +4,7 @@ for result in code_notes(nlp, [Note("1", "Discharge Diagnosis: anemia")]):
     result.record  # {id, system, codes, chapters}, with `error` and `place` if it could not be coded
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -118,7 +119,7 @@ def _code_or_isolate(nlp: Language, notes: list[Note], top: int | None, with_doc
             (record_of(doc, note.id, system, top), pack_doc(doc) if with_docs else None)
             for note, doc in zip(notes, docs, strict=True)
         ]
-    except (MemoryError, OSError):
+    except MemoryError, OSError:
         raise
     except Exception as error:
         if len(notes) != 1:
@@ -133,7 +134,7 @@ def _code_in_processes(
     pool = ProcessPoolExecutor(n_process, initializer=_start_worker, initargs=(nlp,))
     waiting: deque[tuple[list[Note | NoteError], Future[list[_Outcome]]]] = deque()
     try:
-        pool.submit(int).result()  # Forks now, before a reader starts threads.
+        pool.submit(int).result()  # Where workers are forked, that happens now, before a reader starts threads.
         for batch in batches:
             waiting.append((batch, pool.submit(_code_in_worker, batch, top, with_docs)))
             if len(waiting) > 3 * n_process:
@@ -153,6 +154,7 @@ _worker_nlp: Language
 def _start_worker(nlp: Language) -> None:
     global _worker_nlp
     _worker_nlp = nlp
+    gc.freeze()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 

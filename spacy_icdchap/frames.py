@@ -23,14 +23,14 @@ _NOTES_IN_BATCH = 1_000
 
 
 def code_dataframe(
-    frame: "pandas.DataFrame",
+    frame: pandas.DataFrame,
     model: str | Path | Language = "icd10cm",
     *,
     id_column: str | None = None,
     text_column: str | None = None,
     top: int | None = None,
     n_process: int = 1,
-) -> "pandas.DataFrame":
+) -> pandas.DataFrame:
     """A row for each note and code, in the notes' order. A note with no code, or an error, keeps one row.
 
     The id column keeps its name and type. Without one, the index serves, under its name or as `id`.

@@ -85,9 +85,9 @@ def code(
     from .progress import with_progress
 
     nlp = load(model)
-    gc.freeze()  # The pipeline's tables need never be searched for garbage, nor copied into forked workers.
+    gc.freeze()  # The pipeline's tables need never be searched for garbage.
 
-    def results(notes: "Iterable[Note | NoteError]", encoder: Encoder) -> "Iterable[Result]":
+    def results(notes: Iterable[Note | NoteError], encoder: Encoder) -> Iterable[Result]:
         checked = map(encoder.check, notes)
         coded = code_notes(nlp, checked, top, n_process=n_process, with_docs=encoder.format == "docbin")
         return with_progress(coded, encoder.counts.notes)
@@ -130,7 +130,7 @@ def _check_paths(inputs: list[Path], output: Path | None, output_format: str | N
         raise ValueError(f"--output-format {output_format} needs --output. Standard output takes jsonl or csv")
 
 
-def _print(results: "Iterable[Result]", encoder: "Encoder") -> "Counts":
+def _print(results: Iterable[Result], encoder: Encoder) -> Counts:
     stream = sys.stdout.buffer
     header = encoder.header
     for result in results:

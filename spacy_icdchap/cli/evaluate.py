@@ -123,7 +123,7 @@ def evaluate(
     lo.exit_for(findings)
 
 
-def _read(given: dict[str, Any], findings: "Findings") -> "Iterator[LabelledNote]":
+def _read(given: dict[str, Any], findings: Findings) -> Iterator[LabelledNote]:
     from ..data.corpus import list_shards
     from ..data.labelled import read_labelled
 
@@ -140,7 +140,7 @@ def _read(given: dict[str, Any], findings: "Findings") -> "Iterator[LabelledNote
         yield from _read_split(path, "test")
 
 
-def _read_split(path: Path, split: str) -> "Iterator[LabelledNote]":
+def _read_split(path: Path, split: str) -> Iterator[LabelledNote]:
     """That split of a whole corpus; else the split or shard that the path names."""
     from ..data.corpus import is_corpus, list_shards, read_corpus
 

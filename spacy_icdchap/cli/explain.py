@@ -61,7 +61,7 @@ def explain(
         typer.echo(view.html().encode() if html else view.text(color=True))
 
 
-def _choose(notes: "Iterable[Note | NoteError]", note_id: str | None, source: Path) -> "Note | NoteError":
+def _choose(notes: Iterable[Note | NoteError], note_id: str | None, source: Path) -> Note | NoteError:
     found = list(islice((note for note in notes if note_id in (None, note.id)), 2))
     if not found:
         raise ValueError(f"{source} holds no note" + ("" if note_id is None else f" with the id {note_id!r}"))

@@ -50,7 +50,7 @@ LabelList = Annotated[Path | None, typer.Option("--label-list", help="A file of 
 Top = Annotated[int | None, typer.Option("--top", min=1, help="Keep the N commonest labels of the training notes.")]
 
 
-def note_options(given: dict[str, Any]) -> "NoteOptions":
+def note_options(given: dict[str, Any]) -> NoteOptions:
     """Each of these three takes a command's parameters by name."""
     from ..data.notes import NoteOptions
 
@@ -58,7 +58,7 @@ def note_options(given: dict[str, Any]) -> "NoteOptions":
     return NoteOptions(format=given["input_format"], categories=tuple(given["category"] or ()), **_pick(given, names))
 
 
-def label_options(given: dict[str, Any]) -> "LabelOptions":
+def label_options(given: dict[str, Any]) -> LabelOptions:
     from ..data.labels import LabelOptions
 
     names = ("encoding", "system", "system_column", "sequence_column", "principal_column")
@@ -70,7 +70,7 @@ def label_options(given: dict[str, Any]) -> "LabelOptions":
     )
 
 
-def corpus_options(given: dict[str, Any]) -> "CorpusOptions":
+def corpus_options(given: dict[str, Any]) -> CorpusOptions:
     from ..data.conversion import CorpusOptions
 
     names = ("valid", "test", "seed", "splits", "procedures", "label_list", "top", "overwrite")
@@ -81,10 +81,10 @@ def _pick(given: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
     return {name: given[name] for name in names if given.get(name) is not None}
 
 
-def show_findings(findings: "Findings") -> None:
+def show_findings(findings: Findings) -> None:
     typer.echo("\n".join(findings.lines()), err=True)
 
 
-def exit_for(findings: "Findings") -> None:
+def exit_for(findings: Findings) -> None:
     if findings.errors:
         raise typer.Exit(SOME_NOTES_FAILED)

@@ -54,7 +54,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
         except (ValueError, OSError, ImportError) as error:
             typer.echo(f"Error: {_describe(error)}", err=True)
             raise typer.Exit(STOPPED) from None
-        except (typer.Exit, typer.Abort, typer.BadParameter):
+        except typer.Exit, typer.Abort, typer.BadParameter:
             raise
         except Exception as error:
             # Python's own exit code, 1, would say that the run was done. The message may quote a note.

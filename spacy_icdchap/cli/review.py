@@ -92,7 +92,7 @@ def review(
         raise typer.Exit(options.SOME_NOTES_FAILED)
 
 
-def _import(path: Path, inputs: list[Path] | None, reading: "NoteOptions", model: str | None, n_process: int) -> int:
+def _import(path: Path, inputs: list[Path] | None, reading: NoteOptions, model: str | None, n_process: int) -> int:
     """Returns the number of notes that could not be stored."""
     from ..data.notes import list_files, read_notes
     from ..review.importing import Importer

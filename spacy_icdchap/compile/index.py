@@ -26,9 +26,9 @@ class Entry:
     code: str = ""
     see: str = ""
     see_also: str = ""
-    children: list["Entry"] = field(default_factory=list)
+    children: list[Entry] = field(default_factory=list)
 
-    def walk(self, above: list[Bag], residual: bool = False) -> Iterator[tuple["Entry", list[Bag], bool]]:
+    def walk(self, above: list[Bag], residual: bool = False) -> Iterator[tuple[Entry, list[Bag], bool]]:
         """Each entry below this one, with the bags of its path and whether that names a catch-all."""
         for child in self.children:
             path = combine(above, title_bags(child.title))

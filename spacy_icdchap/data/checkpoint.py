@@ -32,13 +32,13 @@ class Checkpoint:
         draft.replace(path)
 
     @classmethod
-    def load(cls, path: Path) -> "Checkpoint":
+    def load(cls, path: Path) -> Checkpoint:
         try:
             state = json.loads(path.read_bytes())
             if state.pop("format") <= FORMAT:
                 return cls(**state | {"counts": Counts(**state["counts"])})
             problem = "was written by a newer spacy-icdchap. Upgrade it, or"
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except ValueError, KeyError, TypeError, AttributeError:
             problem = "is damaged, so"
         raise ValueError(f"{path} {problem} give --overwrite in place of --resume to start again")
 

@@ -140,7 +140,7 @@ class _Shard(DocBin):
         facts = {name: getattr(note, name) for name in ("id", "patient", "system", "principal", "evidence")}
         self.tokens.append(words[:, :1])
         self.spaces.append(words[:, 1:].astype(bool))
-        self.strings.update(doc.vocab.strings[key] for key in numpy.unique(words[:, 0]).tolist())
+        self.strings.update(doc.vocab.strings[key] for key in map(int, numpy.unique(words[:, 0]).tolist()))
         self.flags.append({"has_unknown_spaces": False})
         self.span_groups.append(b"")
         self.cats.append(dict.fromkeys(note.codes, 1.0))
@@ -187,7 +187,7 @@ def _need_shards(path: Path | str) -> list[Path]:
 def _open_shard(shard: Path) -> DocBin:
     try:
         return DocBin(store_user_data=True).from_disk(shard)
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise ValueError(f"{shard} is damaged, or is not a spaCy DocBin. Convert the notes again") from None
 
 

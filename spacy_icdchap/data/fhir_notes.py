@@ -23,7 +23,7 @@ def read_resource(resource: dict[str, Any], place: str, url: str | None = None) 
                     yield NoteError(None, "the entry is not a FHIR resource", where)
         elif resource.get("resourceType") == "DocumentReference":
             yield _read_document(resource, note_id, place)
-    except (AttributeError, TypeError, KeyError):
+    except AttributeError, TypeError, KeyError:
         known = note_id if isinstance(note_id, str) else None
         yield NoteError(known, "the resource does not have the structure of FHIR R4", place)
 
@@ -42,7 +42,7 @@ def _read_document(resource: dict[str, Any], note_id: Any, place: str) -> Note |
             try:
                 data = base64.b64decode("".join(attachment["data"].split()), validate=True)
                 texts.append(data.decode(charset).removeprefix("\ufeff"))
-            except (ValueError, LookupError):
+            except ValueError, LookupError:
                 problem = "the attachment is not base64 text in its charset. State the charset in its contentType"
                 return NoteError(note_id, problem, place)
     if not texts:

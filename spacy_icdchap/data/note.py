@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,7 @@ class NoteError:
         return f"{self.place}{note}: {self.message}"
 
 
-def batch_notes(
+def batch_notes[Item](
     items: Iterable[Item], most: int, characters: int, note_of: Callable[[Item], Any] = lambda item: item
 ) -> Iterator[list[Item]]:
     """Lists that end at `most` items, or with the note that takes them to `characters`."""

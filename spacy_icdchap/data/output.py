@@ -64,7 +64,7 @@ class Output:
         self._lock = FileLock(self._folder / "lock", blocking=False)
         self._digests: deque[str] = deque()
 
-    def __enter__(self) -> "Output":
+    def __enter__(self) -> Output:
         if not self.path.parent.is_dir():
             raise ValueError(f"{self.path.parent}: no such folder. Make it first")
         self._folder.mkdir(mode=0o700, exist_ok=True)

@@ -45,13 +45,13 @@ def rows_of(record: Record) -> list[tuple[Any, ...]]:
     return rows or [(*head, "", None, None, None, False, False, None, None, None, None, error)]
 
 
-def arrow_schema() -> "pyarrow.Schema":
+def arrow_schema() -> pyarrow.Schema:
     import pyarrow
 
     return pyarrow.schema(COLUMNS.items())
 
 
-def arrow_batch(rows: Sequence[tuple[Any, ...]]) -> "pyarrow.RecordBatch":
+def arrow_batch(rows: Sequence[tuple[Any, ...]]) -> pyarrow.RecordBatch:
     import pyarrow
 
     return pyarrow.record_batch(list(zip(*rows, strict=True)) or [() for _ in COLUMNS], schema=arrow_schema())

@@ -266,7 +266,7 @@ def _read_excel(path: Path, columns: Sequence[Column], options: TableOptions) ->
                     yield RowError(problem, place, picked)
                 else:
                     yield _make_row(picked, place, header, columns, options)
-        except (BadZipFile, KeyError, ParseError):
+        except BadZipFile, KeyError, ParseError:
             raise OSError from None
 
 
@@ -324,7 +324,7 @@ def _json_lines(lines: Iterable[str], name: str, encoding: str) -> Iterator[tupl
         place = f"{name}, line {number}"
         try:
             yield _placed(_DECODER.decode(line.lstrip("\ufeff")), place)
-        except (json.JSONDecodeError, RecursionError):
+        except json.JSONDecodeError, RecursionError:
             if number == 1 and is_undecoded(line[:8]):
                 raise InputError(f"{name}: {encoding_advice(encoding)}") from None
             if number == 1 and line.strip() in ("[", "{"):

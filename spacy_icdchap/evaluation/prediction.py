@@ -23,7 +23,7 @@ class Prediction:
     listed: Sequence[str] = ()
 
     @classmethod
-    def from_record(cls, record: Mapping[str, Any], packed_doc: bytes | None = None) -> "Prediction":
+    def from_record(cls, record: Mapping[str, Any], packed_doc: bytes | None = None) -> Prediction:
         """From a line of `icdchap code`. The first listed diagnosis needs the Doc too."""
         sums = {chapter["number"]: chapter["sum"] for chapter in record.get("chapters", ())}
         if packed_doc is None:

@@ -91,6 +91,20 @@ class Rules:
         """Those whose first part holds the code: our own, then the index's."""
         return [each for each in self._own_combinations if code in each.parts[0]] + self._links.get(code, [])
 
+    def absorbs(self, code: str, part: str) -> bool:
+        """Whether `code` is a combination that replaces `part`."""
+        return any(part in replaced for replaced in self._replaced.get(code, ()))
+
+    @cached_property
+    def _replaced(self) -> dict[str, list[CodeSet]]:
+        replaced: dict[str, list[CodeSet]] = defaultdict(list)
+        for each in self._own_combinations:
+            replaced[each.code] += [each.parts[number] for number in each.replaces]
+        return replaced
+
+    def is_combination(self, code: str) -> bool:
+        return code in self._replaced
+
     def replaced_by(self, code: str, others: Collection[str]) -> list[str] | None:
         """If `code` is a combination of some of the others: those that it replaces. Otherwise None."""
         for each in self._own_combinations:

@@ -7,6 +7,9 @@ from spacy.tokens import Doc
 
 from .component import Upstream
 
+# scispaCy 0.6.2 asks for Python 3.12 or older and NumPy 1. Its detector needs neither.
+INSTALL = "pip install --no-deps --ignore-requires-python scispacy==0.6.2"
+
 
 class NoteAbbreviations(Upstream):
     """Sets `doc._.long_forms`. After "aplastic anemia (AA)", each "AA" is read as its long form."""
@@ -15,7 +18,7 @@ class NoteAbbreviations(Upstream):
         try:
             from scispacy.abbreviation import AbbreviationDetector
         except ImportError:
-            raise ImportError(f"{name} needs scispaCy: install spacy-icdchap with its scispacy extra") from None
+            raise ImportError(f"{name} needs scispaCy: {INSTALL}") from None
         self.name = name
         self._detector = AbbreviationDetector(nlp, name)
 

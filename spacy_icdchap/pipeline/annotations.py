@@ -38,7 +38,7 @@ def span_over(doc: Doc, start: int, end: int, label: str) -> Span:
     return span
 
 
-def set_extensions() -> None:
+def _set_extensions() -> None:
     defaults: dict[str, Any] = {
         "chapter_sum": 0.0,
         "chapter_band": "reject",
@@ -54,6 +54,9 @@ def set_extensions() -> None:
         Doc.set_extension("short_summary", getter=get_short_summary)
 
 
+_set_extensions()  # On import, because a pipeline that is sent to another process is not made by its factories.
+
+
 class Batch:
     """What has been read from some Docs so far. It is a cache: everything in it follows from the Docs."""
 
@@ -67,7 +70,7 @@ class Batch:
         self._mentions: dict[str, Mentions] = {}
 
     @classmethod
-    def of(cls, docs: Sequence[Doc]) -> "Batch":
+    def of(cls, docs: Sequence[Doc]) -> Batch:
         last: Batch | None = getattr(cls._last, "batch", None)
         if (
             last is None

@@ -39,6 +39,8 @@ class CodingRules(Component):
             sheet.withhold_where(specific, "specific over general")
             if self._combine(sheet):
                 sheet.withhold_where(specific, "specific over general")
+            if any(map(rules.is_combination, sheet.assigned)):
+                sheet.withhold_where(rules.absorbs, "combination")
             sheet.withhold_where(partial(self._explains, sheet), "routine symptom", rules.is_symptom)
             sheet.withhold_where(partial(self._excludes, sheet), "excludes1")
             sheet.close(principal=len(self._chapters) == len(self.system.chapters))

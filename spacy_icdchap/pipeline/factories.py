@@ -27,10 +27,8 @@ _SCOPE = {"system": "icd10cm", "chapters": None}
 
 
 def _prepare(nlp: Language) -> None:
-    from .annotations import set_extensions
     from .privacy import make_discreet
 
-    set_extensions()
     make_discreet(nlp)
 
 

@@ -28,8 +28,9 @@ def is_more_specific(system: CodeSystem, specific: str, general: str) -> bool:
     if terms.families[at] == terms.families[other] >= 0:
         own, more = terms.qualifiers[at], terms.qualifiers[other]
         return bool(own != more and not own & ~more)
-    if _is_uncomplicated(system, general) and not _is_uncomplicated(system, specific):
-        return specific.startswith(_condition_of(system, general))
+    plain = [code for code in (general, specific) if _is_uncomplicated(system, code)]
+    if len(plain) == 1 and all(code.startswith(_condition_of(system, plain[0])) for code in (general, specific)):
+        return plain == [general]
     if not system.is_unspecified(general):
         return False
     return _condition(system, general) < _condition(system, specific) or (

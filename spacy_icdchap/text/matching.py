@@ -147,7 +147,7 @@ def _strained(reading: Reading, matches: _Measured) -> Array:
     rows = np.flatnonzero((matches.routes & (1 << Route.ABBREVIATED | 1 << Route.IMPLIED) > 0) & (matches.used > 1))
     is_condition = get_vocabulary().is_condition[words.word]
     found = matches.found[rows]
-    place, route, condition = (np.append(column, -1)[found] for column in (words.first, words.route, is_condition))
+    place, route, condition = (np.append(column, -1)[found] for column in (words.first, words.route, 1 * is_condition))
     together = place[:, :, None] == place[:, None, :]
     names_condition = np.bincount(words.first[is_condition], minlength=len(reading.tokens)) > 0
     borrowed = (

@@ -72,7 +72,7 @@ class Mentions(Columns):
         rows = rows[run_starts(self.code[rows]) | (self.first[rows] > shifted(self.last[rows]))]
         return rows[np.argsort(self.first[rows], kind="stable")]
 
-    def blank(self, size: int) -> "Mentions":
+    def blank(self, size: int) -> Mentions:
         return Mentions(
             **{name: np.zeros((size, *column.shape[1:]), column.dtype) for name, column in vars(self).items()}
         )

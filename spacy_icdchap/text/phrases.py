@@ -1,17 +1,14 @@
 """Finds fixed phrases among tokens."""
 
 from collections.abc import Mapping
-from typing import Generic, TypeVar
 
 import numpy as np
 
 from .arrays import Array, KeyIndex, group_max, shifted
 from .words import stable_hash
 
-Value = TypeVar("Value")
 
-
-class PhraseTable(Generic[Value]):
+class PhraseTable[Value]:
     """Maps runs of forms to values. A run's hash is the sum of its forms' hashes, each times a factor for its place."""
 
     def __init__(self, phrases: Mapping[tuple[str, ...], Value]) -> None:

@@ -99,7 +99,7 @@ class Reading:
         packed = np.append(slots.ravel()[cells], phrase_words[rows].ravel()[phrase_cells])
         order = np.argsort(first, kind="stable")
         order = order[self.in_body[first[order]]]
-        first, packed = first[order], packed[order]
+        first, packed = first[order], packed[order].astype(np.intp)
         return Words(word=packed >> 2, route=packed & 3, first=first, last=last[order], sentence=self.sentence[first])
 
     def _chosen_senses(self) -> list[tuple[int, list[Word]]]:
@@ -108,7 +108,7 @@ class Reading:
         shouted = tokens.has(flag.CAPITALS) & ~tokens.has(flag.ABBREVIATION)
         in_capitals = (shifted(shouted) & ~self.opens_sentence) | shifted(shouted & ~self.opens_sentence, -1)
         for token in np.flatnonzero(tokens.has(flag.AMBIGUOUS) & ~self.in_heading).tolist():
-            text, note = tokens.text(token), tokens.note[token]
+            text, note = tokens.text(token), int(tokens.note[token])
             if not (in_capitals[token] and fold(text) in CLASSES["plain"]):
                 low, high = max(token - CONTEXT, tokens.bounds[note]), min(token + CONTEXT + 1, tokens.bounds[note + 1])
                 chosen.append((token, _choose_sense(text, tokens.form[low:high].tolist(), token - low)))

@@ -145,7 +145,7 @@ class Tokens:
         return self.flags & flags != 0
 
     def text(self, token: int) -> str:
-        return self.texts[self.note[token]][self.start[token] : self.end[token]]
+        return self.texts[self.note.item(token)][self.start[token] : self.end[token]]
 
     def at(self, notes: Array, characters: Array) -> Array:
         """The first token that starts at or after each character offset."""

@@ -47,6 +47,9 @@ def outcome(doc):
         ("icd10cm", "I10 I50.22 N18.4", {"-I10": "combination", "I13.0": "combination"}),
         ("icd10cm", "E11.9 N18.4", {"-E11.9": "with", "E11.22": "with"}),
         ("icd10cm", "D64.9 N18.4", {"-D64.9": "with", "D63.1": "with"}),
+        ("icd10cm", "R11.0 R11.2", {"-R11.0": "combination"}),
+        ("icd10cm", "E10.9 E10.10", {"-E10.9": "specific over general"}),
+        ("icd9cm", "250.00 250.60", {"-250.00": "specific over general"}),
         ("icd10cm", "R65.21", {"A41.9": "code first"}),
         ("icd10cm", "G81.94 Z86.73", {"-G81.94": "sequela", "-Z86.73": "sequela", "I69.354": "sequela"}),
         ("icd10cm", "E10.9 E11.9", {"-E11.9": "excludes1"}),
@@ -100,3 +103,16 @@ def test_the_rules_can_be_switched_off(nlp):
     assert outcome(nlp(text))["-I10"] == "combination"
     without = outcome(nlp(text, disable=["coding_rules"]))
     assert "I10" in without and set(without.values()) == {None}
+
+
+def test_a_less_likely_code_on_the_same_words_needs_its_detail_in_the_note():
+    doc = pipeline("icd10cm").make_doc("Anemia")
+    span = {"start": 0, "end": 6, "text": "Anemia"}
+    doc._.codes = [new_record(get_system("icd10cm"), *row, True, [span]) for row in (("D64.9", 0.9), ("D50.9", 0.5))]
+    assert outcome(pipeline("icd10cm")(doc)) == {"D64.9": None, "-D50.9": "detail not documented"}
+
+
+def test_a_combination_from_the_model_is_withheld_if_its_link_is_denied():
+    text = "Hypertension. Heart failure, not due to hypertension."
+    doc = apply(text, {"I11.0": "Heart failure", "I10": "Hypertension", "I50.9": "Heart failure"})
+    assert outcome(doc) == {"I10": None, "I50.9": None, "-I11.0": "link denied"}

@@ -70,7 +70,7 @@ def test_the_pipeline_survives_storage(nlp, texts, expected, results, tmp_path):
         assert list(map(results, copy.pipe(texts))) == expected
 
 
-@pytest.mark.parametrize("method", sorted({"fork", "spawn"} & {*multiprocessing.get_all_start_methods()}))
+@pytest.mark.parametrize("method", sorted({"fork", "forkserver", "spawn"} & {*multiprocessing.get_all_start_methods()}))
 def test_two_processes_give_the_same_codes(texts, docs, method):
     script = (
         f"import json, multiprocessing, sys, spacy_icdchap; multiprocessing.set_start_method({method!r});"

@@ -92,6 +92,6 @@ def test_a_notes_own_abbreviations_are_resolved(train, notes9, recogniser, resul
 
 
 @pytest.mark.skipif(bool(find_spec("scispacy")), reason="needs scispaCy to be absent")
-def test_without_scispacy_the_error_names_the_extra():
-    with pytest.raises(ImportError, match="scispacy extra"):
+def test_without_scispacy_the_error_says_how_to_install_it():
+    with pytest.raises(ImportError, match="pip install .* scispacy"):
         spacy.blank("en").add_pipe("note_abbreviations")

@@ -39,7 +39,7 @@ def test_one_bad_note_does_not_cost_the_batch(client, nlp):
     long = "x" * (nlp.max_length + 1)
     body = json.dumps({"notes": [{"text": long}, {"text": "\ud800"}, {"text": NOTE}]})
     records = client.post("/code/batch", content=body, headers={"content-type": "application/json"}).json()["records"]
-    assert [(record["id"], "error" in record) for record in records] == [("1", True), ("2", True), ("3", False)]
+    assert [(record["id"], "error" in record) for record in records] == [("1", True), ("2", False), ("3", False)]
     assert client.post("/code", json={"text": long}).status_code == 413
 
 

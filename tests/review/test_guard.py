@@ -53,7 +53,7 @@ def test_size_is_limited_whether_declared_or_not(server):
 @pytest.mark.parametrize(
     "content",
     [b"", b"Mrs Secret", b'{"text": ["Mrs Secret"]}', b'["Mrs Secret"]', b"\xff\xfe{", b"[" * 50_000, b"1" * 5000]
-    + [rb'{"text": "Mrs Secret \ud800", "who": "\ud800"}', b'{"text": NaN, "who": NaN}'],
+    + [rb'{"text": ["Mrs Secret \ud800"], "who": "\ud800"}', b'{"text": NaN, "who": NaN}'],
     ids=range(9),
 )
 def test_a_malformed_request_is_refused_without_being_quoted(server, content):

@@ -4,18 +4,17 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import batched
 from pathlib import Path
 
 import numpy
 from spacy.tokens import Doc
-from spacy.util import minibatch
 from spacy.vocab import Vocab
 
 from ...data.corpus import SPLITS, LabelledNote, list_shards, read_corpus
 from ...icd import Chapter, CodeSystem
 from ...loading import load
 from ...ml.weighting import paper_weights
-from ...pipeline.annotations import set_extensions
 from ...pipeline.entities import EntityFinder
 from ...pipeline.expert_terms import read_expert_terms
 from ...pipeline.mention_finder import MentionFinder
@@ -46,7 +45,6 @@ def clean(text: str) -> str:
 
 class NoteReader:
     def __init__(self, system: CodeSystem, chapter: Chapter, settings: Settings) -> None:
-        set_extensions()
         self.system, self.chapter, self.settings = system, chapter, settings
         recogniser = settings["weights"]["recogniser"]
         self.expert = read_expert_terms(Path(settings["weights"]["expert_terms"]), system, [chapter])[chapter.number]
@@ -70,7 +68,7 @@ class NoteReader:
         ours: list[PaperNote] = []
         for split in filter(lambda split: list_shards(corpus / split), SPLITS):
             progress(f"Reading the {split} split")
-            for notes in minibatch(read_corpus(corpus / split), BATCH_NOTES):
+            for notes in batched(read_corpus(corpus / split), BATCH_NOTES, strict=False):
                 full = [note.text for note in notes]
                 docs = _tokenise(full)
                 self._sections["paper"].annotate(docs)

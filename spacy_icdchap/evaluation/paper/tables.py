@@ -26,11 +26,11 @@ class Sample:
     notes: Sequence[PaperNote]
     truth: Array
 
-    def where(self, chosen: Array | Sequence[bool]) -> "Sample":
+    def where(self, chosen: Array | Sequence[bool]) -> Sample:
         kept = numpy.flatnonzero(chosen).tolist()
         return Sample([self.notes[at] for at in kept], self.truth[kept])
 
-    def split(self, name: str) -> "Sample":
+    def split(self, name: str) -> Sample:
         return self.where([note.split == name for note in self.notes])
 
     def keys(self, text: str) -> list[Array]:
@@ -202,7 +202,9 @@ def _two_class(truth: Array, guess: Array) -> Row:
     if truth.sum() < MIN_POSITIVES:
         return _too_few(truth)
     right = truth == guess
-    f1 = [2 * (right & (truth == c)).sum() / max((truth == c).sum() + (guess == c).sum(), 1) for c in (True, False)]
+    f1 = [
+        2 * (right & (truth == c)).sum() / max(int((truth == c).sum() + (guess == c).sum()), 1) for c in (True, False)
+    ]
     return {
         "notes": len(truth),
         "labelled": int(truth.sum()),
