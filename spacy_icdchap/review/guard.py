@@ -12,6 +12,7 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
+from fastapi.telemetry import TelemetryConfig
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -42,7 +43,9 @@ def json_response(content: object, status: int = 200) -> Response:
 
 def new_app(access: Access, max_bytes: int, public: Collection[str], **options: Any) -> FastAPI:
     """An app behind the guard. Only the `public` paths and the static files, which hold no data, need no token."""
-    app = FastAPI(docs_url=None, redoc_url=None, redirect_slashes=False, **options)
+    # FastAPI hands exceptions' messages and requests' bodies to any OpenTelemetry provider that the host has set up.
+    silent: TelemetryConfig = {"tracing": False, "metrics": False, "logs": False, "auto_configure": False}
+    app = FastAPI(docs_url=None, redoc_url=None, redirect_slashes=False, telemetry=silent, **options)
     app.add_middleware(_Guard, access=access, max_bytes=max_bytes, public=public)
     app.mount("/static", StaticFiles(directory=STATIC))
 

@@ -1,5 +1,7 @@
 """What both servers check, tried on each."""
 
+from unittest.mock import MagicMock
+
 import pytest
 
 pytest.importorskip("fastapi", reason="needs the review extra")
@@ -78,6 +80,16 @@ def test_a_crash_logs_its_place_but_not_its_message(connect, store, add, monkeyp
     response = client.post("/api/queue", json={"who": "A", "filters": {"search": "Secret"}})
     assert response.status_code == 500
     assert "KeyError" in caplog.text and "Secret" not in caplog.text + response.text
+
+
+def test_nothing_goes_to_a_telemetry_provider_of_the_host(server, monkeypatch):
+    client, path, body = server
+    provider = MagicMock()
+    for getter in ("trace.get_tracer_provider", "metrics.get_meter_provider", "get_logger_provider"):
+        monkeypatch.setattr(f"fastapi.telemetry._asgi.{getter}", lambda: provider)
+    assert client.post(path, json=body).status_code == 200
+    assert client.post(path, json=["Secret"]).status_code == 422
+    assert not provider.mock_calls
 
 
 def test_a_ticket_works_once_and_is_no_token():
