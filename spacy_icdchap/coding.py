@@ -10,7 +10,7 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import nullcontext
@@ -134,9 +134,9 @@ def _code_in_processes(
     pool = ProcessPoolExecutor(n_process, initializer=_start_worker, initargs=(nlp,))
     waiting: deque[tuple[list[Note | NoteError], Future[list[_Outcome]]]] = deque()
     try:
-        pool.submit(int).result()  # Where workers are forked, that happens now, before a reader starts threads.
+        _start_pool(pool)
         for batch in batches:
-            waiting.append((batch, pool.submit(_code_in_worker, batch, top, with_docs)))
+            waiting.append((batch, _submit(pool, _code_in_worker, batch, top, with_docs)))
             if len(waiting) > 3 * n_process:
                 batch, future = waiting.popleft()
                 yield batch, future.result()
@@ -146,6 +146,24 @@ def _code_in_processes(
         raise ChildProcessError("A worker process was killed, perhaps for want of memory. Use fewer") from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _start_pool(pool: ProcessPoolExecutor) -> None:
+    """Starts one worker before any note is read, which tells a script that cannot have workers from one that dies."""
+    try:
+        _submit(pool, int).result()
+    except BrokenProcessPool:
+        raise ChildProcessError(
+            "A worker process could not start. Workers import your script and any component of your own, so keep "
+            'those in files, and put the script\'s work under `if __name__ == "__main__":`. Or use one process'
+        ) from None
+
+
+def _submit[T](pool: ProcessPoolExecutor, function: Callable[..., T], *arguments: object) -> Future[T]:
+    try:
+        return pool.submit(function, *arguments)
+    except ConnectionError, EOFError:  # A new worker ended while the pipeline was being sent to it.
+        raise BrokenProcessPool from None
 
 
 _worker_nlp: Language

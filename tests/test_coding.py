@@ -1,7 +1,10 @@
 import json
 import multiprocessing
 import os
+import subprocess
+import sys
 from itertools import count, islice
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -29,7 +32,9 @@ def trap(doc):
 def trapped():
     nlp = spacy_icdchap.load()
     nlp.add_pipe("test_coding_trap")
-    return nlp
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(Path(__file__).parents[1])  # Workers import this module for the component.
+        yield nlp
 
 
 def records(nlp, notes, **options):
@@ -66,6 +71,17 @@ def test_each_note_gives_one_record_in_order(trapped, monkeypatch, n_process):
 def test_a_dead_worker_stops_the_run(trapped):
     with pytest.raises(ChildProcessError, match="killed"):
         records(trapped, [Note("1", "fatal")], n_process=2)
+
+
+def test_a_script_without_a_main_guard_is_told_so(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import pandas, spacy_icdchap\nspacy_icdchap.code_dataframe(pandas.DataFrame({'text': ['Gout']}), n_process=2)"
+    )
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=120)
+    last = [line for line in done.stderr.splitlines() if "Error: " in line][-1]
+    assert done.returncode == 1
+    assert last.startswith("ChildProcessError") and '__name__ == "__main__"' in last
 
 
 @pytest.mark.parametrize("n_process", [1, 2])
