@@ -80,6 +80,15 @@ def describe_failure(error: Exception, encoding: str) -> str:
     return getattr(error, "strerror", None) or "the file is cut short, damaged, or not what its suffix says"
 
 
+def read_list(path: Path) -> list[str]:
+    """The lines of a small file of codes or ids, to which `--encoding` does not apply."""
+    with open_text(path, "utf-8") as stream:
+        lines = list(stream)
+    if is_undecoded("".join(lines)):
+        raise InputError(f"{name_of(path)} is not UTF-8 text. Save it as UTF-8")
+    return lines
+
+
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     if path == STDIN:

@@ -1,6 +1,6 @@
 """Narrows a corpus's labels: to a list, to prefixes, or across the GEMs to the other code system."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -8,10 +8,12 @@ from pathlib import Path
 from ..icd import PROCEDURE_PREFIX, get_system
 from .columns import Column
 from .corpus import LabelledNote
-from .files import InputError, name_of, open_text
+from .files import SUFFIXES, InputError, name_of, read_list, suffix_of
 from .label_cells import parse_code, split_cell
+from .lost_zeros import other_readings
+from .tables import DELIMITERS, HEADER_WITHIN, RowError, TableOptions, read_rows
 
-_HEADING = Column("code", ("code codes label labels icd_code icd9_code icd10_code",))
+_CODES = Column("code", ("code codes icd_code icd9_code icd10_code", "label labels"), many=True)
 
 
 def relabel(note: LabelledNote, labels_of: Callable[[str], Iterable[str]]) -> LabelledNote:
@@ -47,12 +49,9 @@ def by_prefix(prefixes: Iterable[str], system: str, present: Collection[str]) ->
 
 
 def read_label_list(path: Path, system: str, present: Collection[str]) -> set[str]:
-    """A code a line, or any list of codes. One that could be a diagnosis or a procedure is whichever is `present`."""
+    """An item that could be a diagnosis or a procedure is whichever is `present`."""
     labels = set()
-    with open_text(path, "utf-8") as stream:
-        items = [(number, item) for number, line in enumerate(stream, 1) for item in split_cell(line)]
-    for number, item in items[1:] if items and _HEADING.matches([items[0][1]]) else items:
-        place = f"{name_of(path)}, line {number}"
+    for item, place in _listed_items(path):
         readings = set()
         for procedure in (False, True):
             with suppress(ValueError):
@@ -60,6 +59,11 @@ def read_label_list(path: Path, system: str, present: Collection[str]) -> set[st
         found = sorted(code for code in readings if code in present)
         if len(found) > 1:
             raise InputError(f"{place}: {item} could be {' or '.join(found)}. Write one of those")
+        if system == "icd9cm" and not found and (meant := [c for c in other_readings(item) if c in present]):
+            raise InputError(
+                f"{place}: no note has {item}, which may be {' or '.join(meant)} with zeros lost, as happens when a "
+                "spreadsheet takes codes for numbers. Write the code in full, or take it off the list"
+            )
         try:
             labels.add(
                 found[0] if found else min(readings, key=_is_procedure) if readings else parse_code(item, system)
@@ -69,6 +73,22 @@ def read_label_list(path: Path, system: str, present: Collection[str]) -> set[st
     if not labels.intersection(present):
         raise InputError(f"{name_of(path)}: no note has any code of this list")
     return labels
+
+
+def _listed_items(path: Path) -> Iterator[tuple[str, str]]:
+    """Each item with its place: those in the code column of a table, or all those of a file with no heading."""
+    kind = SUFFIXES.get(suffix_of(path), "text")
+    if kind not in ("excel", "parquet"):
+        lines = read_list(path)
+        headings = (line.split(mark) for line in lines[:HEADER_WITHIN] for mark in DELIMITERS)
+        if not any(map(_CODES.matches, headings)):
+            for number, line in enumerate(lines, 1):
+                yield from ((item, f"{name_of(path)}, line {number}") for item in split_cell(line))
+            return
+    for row in read_rows(path, [_CODES], TableOptions(format=kind)):
+        if isinstance(row, RowError):
+            raise InputError(f"{row.place}: {row.message}")
+        yield from ((item, row.place) for item in split_cell(row.get("code")))
 
 
 def _is_procedure(code: str) -> bool:

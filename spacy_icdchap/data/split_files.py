@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from .columns import Column
-from .files import InputError, format_of, name_of, open_text
+from .files import InputError, format_of, name_of, read_list
 from .labels import KEY_NAMES, join_key
 from .tables import HEADER_WITHIN, RowError, cell_text, read_rows
 
@@ -36,8 +36,7 @@ def _entries(path: Path) -> Iterator[tuple[str, str, str]]:
         return
     named = re.split(r"[^a-z]", path.name.lower())[0]
     if named in _NAMES and format_of(path) in ("csv", "tsv", "text"):
-        with open_text(path, "utf-8") as stream:
-            lines = [line.strip('",; \t\r\n') for line in stream]
+        lines = [line.strip('",; \t\r\n') for line in read_list(path)]
         if not any("split" in line.lower() for line in lines[:HEADER_WITHIN]):
             yield from _listed_entries(lines, named, name_of(path))
             return

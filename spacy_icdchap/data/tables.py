@@ -308,6 +308,8 @@ def _json_document(stream: IO[str], name: str, encoding: str) -> Iterator[tuple[
     if first.lstrip().startswith("{") and first.rstrip().endswith("}"):
         yield from _json_lines(chain([first], stream), name, encoding)  # Spark and BigQuery name JSON Lines `.json`.
         return
+    if not first:
+        raise InputError(f"{name}: the file is empty")
     try:
         value = _DECODER.decode(first + stream.read())
     except (json.JSONDecodeError, RecursionError) as error:

@@ -1,9 +1,12 @@
+from pathlib import Path
+
 import pandas
 import pytest
 
 from spacy_icdchap.data.conversion import CorpusOptions, convert
 from spacy_icdchap.data.corpus import SPLITS, list_shards, read_corpus
 from spacy_icdchap.data.files import InputError
+from spacy_icdchap.data.label_choice import read_label_list
 from spacy_icdchap.data.labelled import read_labelled
 from spacy_icdchap.data.labels import LabelOptions
 from spacy_icdchap.data.notes import NoteOptions
@@ -112,6 +115,35 @@ def test_procedures_are_not_diagnoses(write):
     assert findings.remarks == {"Listed labels that no note has": ["042"]}
     with pytest.raises(InputError, match=r"line 1: 4019 could be 401\.9 or proc:40\.19"):
         converted(procedures=procedures, label_list=write("l.txt", "4019\n"), overwrite=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("l.csv", "Our list\r\n\r\nDescription;ICD9 Code;Notes\r\nHypertension, unspecified;401.9;2851\r\n"),
+        ("l.json", '["401.9"]'),
+        ("l.xlsx", None),
+    ],
+)
+def test_a_label_list_as_people_save_it(write, name, content):
+    if content is None:
+        pandas.DataFrame({"count": [2851], "code": ["401.9"]}).to_excel(name, index=False)
+    else:
+        write(name, content)
+    assert converted(label_list=name)[1] == {"1": ("401.9",), "2": ("401.9",), "3": ()}
+
+
+def test_a_label_list_that_lost_zeros_is_refused(write):
+    with pytest.raises(InputError, match=r"line 2: no note has 428, which may be 428\.0"):
+        read_label_list(Path(write("l.txt", "401.9\n428\n")), "icd9cm", {"401.9", "428.0"})
+    assert read_label_list(Path("l.txt"), "icd9cm", {"401.9", "428", "428.0"}) == {"401.9", "428"}
+
+
+def test_a_list_in_another_encoding_says_so():
+    Path("train.txt").write_text("4019\n", encoding="utf-16")
+    for options in ({"label_list": "train.txt"}, {"splits": ["train.txt"]}):
+        with pytest.raises(InputError, match="Save it as UTF-8"):
+            converted(**options)
 
 
 def test_prefixes():

@@ -141,6 +141,7 @@ def test_categories_and_withdrawn_notes(tmp_path):
         ("a.csv", "1,Smith has anemia\n", "--text-column"),
         ("a.csv", "id,text\n1,Smith\n".encode("utf-16"), "--encoding"),
         ("a.csv", "", "empty"),
+        ("a.json", "", "empty"),
         ("a.csv.gz", "id,text\n1,Smith\n", "damaged"),
         ("a.xlsx", "Smith", "damaged"),
         ("a.parquet", "Smith", "damaged"),
