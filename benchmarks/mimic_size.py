@@ -2,7 +2,7 @@
 
 Run `python benchmarks/mimic_size.py`. `--scale 0.02` is a quick run. `--folder` keeps the files, the corpus and the
 model, and a later run there reuses the files. `--step` runs only the steps named. The full size takes 3 GB of disk.
-The training figure includes `initialize` and the checkpoints' evaluation.
+The training figure includes `initialize` and the checkpoints' evaluation. Nothing is printed until the end.
 
 The notes are sentences of the bundled notes, descriptions of their codes, and numbers, in random order. They have
 MIMIC-III's size and layout, not its language, so scores on them mean nothing.
@@ -12,15 +12,14 @@ import argparse
 import csv
 import gzip
 import json
-import os
 import random
 import re
-import subprocess
 import sys
 import tempfile
-import time
 from itertools import accumulate
 from pathlib import Path
+
+from processes import ICDCHAP, run
 
 from spacy_icdchap.icd import get_system
 
@@ -32,7 +31,7 @@ HEADINGS = ("History of Present Illness", "Past Medical History", "Physical Exam
 TRAIN = """
 import sys
 from spacy_icdchap.training import TrainingOptions, fit
-fit(*sys.argv[1:], TrainingOptions(epochs=1, progress=True), overwrite=True)
+fit(*sys.argv[1:], TrainingOptions(epochs=1), overwrite=True)
 """
 
 
@@ -90,20 +89,9 @@ def generate(folder: Path, scale: float) -> None:
     draft.rename(folder / "NOTEEVENTS.csv.gz")
 
 
-def run(*arguments: str | Path) -> dict[str, float]:
-    """One Python process's time and peak resident memory."""
-    started = time.perf_counter()
-    child = subprocess.Popen([sys.executable, *arguments], stdout=sys.stderr)
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
-        sys.exit(f"A step failed with exit code {child.returncode}")
-    peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return {
-        "seconds": round(time.perf_counter() - started),
-        "cpu_seconds": round(usage.ru_utime + usage.ru_stime),
-        "peak_mb": round(peak),
-    }
+def run_step(*command: object) -> dict[str, float]:
+    step = run(*command)
+    return {"seconds": round(step.seconds), "cpu_seconds": round(step.cpu_seconds), "peak_mb": round(step.peak_mb)}
 
 
 def measure(folder: Path, scale: float, steps: tuple[str, ...] = STEPS) -> dict[str, dict[str, float]]:
@@ -116,9 +104,9 @@ def measure(folder: Path, scale: float, steps: tuple[str, ...] = STEPS) -> dict[
         if not (folder / "NOTEEVENTS.csv.gz").exists():
             generate(folder, scale)
         command = ("corpus", "mimic3", corpus, "--folder", folder, "--procedures", "--overwrite")
-        figures["convert"] = run("-m", "spacy_icdchap", *command, "--valid", "0.03", "--test", "0.06")
+        figures["convert"] = run_step(*ICDCHAP, *command, "--valid", "0.03", "--test", "0.06")
     if "train" in steps:
-        figures["train"] = run("-c", TRAIN, corpus, folder / "training")
+        figures["train"] = run_step(sys.executable, "-c", TRAIN, corpus, folder / "training")
     return figures
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -79,5 +79,5 @@ def code_column(
         for text in texts
     )
     tables = enumerate(rows_of(result.record) for result in code_notes(nlp, notes, top, n_process=n_process))
-    while batch := list(islice(tables, _NOTES_IN_BATCH)):
+    for batch in batched(tables, _NOTES_IN_BATCH, strict=False):
         yield [at for at, rows in batch for _ in rows], arrow_batch([row for _, rows in batch for row in rows])

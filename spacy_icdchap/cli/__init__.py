@@ -7,20 +7,14 @@ from .options import command
 
 app = typer.Typer(
     name="icdchap",
-    help="ICD coding of discharge summaries: chapter first, then codes, with evidence.",
+    description="ICD coding of discharge summaries: chapter first, then codes, with evidence.",
+    epilog="Exit codes: 0, done; 1, done, but some notes gave errors; 2, stopped; 130, interrupted.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
-    pretty_exceptions_show_locals=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-
-
-@app.callback()
-def main() -> None:
-    """Exit codes: 0, done; 1, done, but some notes gave errors; 2, stopped; 130, interrupted."""
-
 
 app.command("code")(command(code.code))
 app.command("explain")(command(explain.explain))

@@ -34,7 +34,7 @@ def code(
         typer.Option("--output-format", help="jsonl, csv, parquet, docbin, fhir or omop, where no suffix says so."),
     ] = None,
     top: options.Top = None,
-    n_process: Annotated[int, typer.Option("--n-process", min=1, metavar="N", help="Worker processes.")] = 1,
+    n_process: options.NProcess = 1,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with an unfinished run, if there is one.")] = False,
     overwrite: options.Overwrite = False,
     input_format: options.InputFormat = None,
@@ -60,24 +60,14 @@ def code(
       icdchap code NOTEEVENTS.csv.gz --category "Discharge summary" --model icd9cm -o codes.csv
       icdchap code DocumentReference.ndjson --output Condition.ndjson
     """
+    reading = options.note_options(locals())
     from ..data.files import STDIN
-    from ..data.notes import NoteOptions, read_notes
+    from ..data.notes import read_notes
 
     if not inputs and sys.stdin.isatty():
         raise ValueError("No input. Name files or folders, or pipe notes in: see icdchap code --help")
     inputs = inputs or [STDIN]
     _check_paths(inputs, output, output_format, resume)
-    reading = NoteOptions(
-        format=input_format,
-        encoding=encoding,
-        sheet=sheet,
-        id_column=id_column,
-        text_column=text_column,
-        patient_column=patient_column,
-        admission_column=admission_column,
-        categories=tuple(category or ()),
-        row_ids=row_ids,
-    )
 
     from ..coding import code_notes, provenance_of
     from ..data.encoders import Encoder

@@ -56,7 +56,7 @@ def convert(
 
     if findings is not None and findings.exists() and not overwrite:
         raise FileExistsError(f"{findings} exists. Choose another file, or give --overwrite")
-    options = lo.note_options(given), lo.label_options(given), lo.corpus_options(given)
+    options = o.note_options(given), lo.label_options(given), lo.corpus_options(given)
     found = conversion.convert(notes, output, labels or (), *options)
     lo.show_findings(found)
     if findings is not None:

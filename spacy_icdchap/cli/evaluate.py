@@ -51,7 +51,7 @@ def evaluate(
     ] = None,
     resamples: Annotated[int, typer.Option(min=0, help="Bootstrap resamples; 0 for no intervals.")] = 1000,
     seed: Annotated[int, typer.Option(min=0, help="The seed of the bootstrap.")] = 0,
-    n_process: Annotated[int, typer.Option(min=1, metavar="N", help="Worker processes.")] = 1,
+    n_process: o.NProcess = 1,
     if_tested: Annotated[
         bool, typer.Option("--if-tested", help="If the corpus has no test split, say so and end without an error.")
     ] = False,
@@ -80,7 +80,7 @@ def evaluate(
 
     \b
     Examples:
-      icdchap evaluate corpus/mine --model training/model-best --trained-on corpus/mine -o report
+      icdchap evaluate corpus/mine --model training/mine/model-best --trained-on corpus/mine -o report
       icdchap evaluate coded.xlsx --system icd10cm --ignore Z79 V W X Y -o report
       icdchap evaluate notes/ --labels codes.csv --system icd9cm --model icd9cm --disable coding_rules
     """
@@ -90,13 +90,13 @@ def evaluate(
     from .. import evaluation
     from ..data.corpus import is_corpus, list_shards
     from ..data.findings import Findings
-    from ..evaluation.report import check_output
+    from ..evaluation.report import FILES, check_output
     from ..loading import load
 
     if if_tested and is_corpus(notes[0]) and not list_shards(notes[0] / "test"):
         typer.echo(f"{notes[0]} has no test split, so there is no report", err=True)
         if overwrite and output is not None:  # An earlier report would pass for this pipeline's.
-            for name in ("metrics.json", "report.html"):
+            for name in FILES:
                 (output / name).unlink(missing_ok=True)
         return
     if output is not None:
@@ -124,15 +124,13 @@ def evaluate(
 
 
 def _read(given: dict[str, Any], findings: Findings) -> Iterator[LabelledNote]:
-    from ..data.corpus import list_shards
+    from ..data.corpus import holds_shards
     from ..data.labelled import read_labelled
 
     paths = given["notes"]
-    stored = [path for path in paths if any(shard.suffix == ".spacy" for shard in list_shards(path))]
+    stored = [path for path in paths if holds_shards(path)]
     if not stored:
-        yield from read_labelled(
-            paths, given["labels"] or (), lo.note_options(given), lo.label_options(given), findings
-        )
+        yield from read_labelled(paths, given["labels"] or (), o.note_options(given), lo.label_options(given), findings)
         return
     if stored != paths or given["labels"]:
         raise ValueError(f"{stored[0]} is a corpus, which holds its own labels. Give it without other files")

@@ -35,15 +35,15 @@ def explain(
       icdchap explain summary.txt
       icdchap explain notes.csv --id 007 --output 007.html
     """
+    reading = options.note_options(locals())
     from ..data.note import NoteError
-    from ..data.notes import NoteOptions, read_notes
+    from ..data.notes import read_notes
 
     if output is not None and output.exists():
         if source.exists() and output.samefile(source):
             raise ValueError(f"{output} is also the input. Choose another --output")
         if not overwrite:
             raise ValueError(f"{output} exists. Give --overwrite to replace it")
-    reading = NoteOptions(input_format, encoding, sheet, id_column, text_column, row_ids=row_ids)
     found = _choose(read_notes([source], reading), note_id, source)
 
     from .. import explanation

@@ -5,22 +5,23 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .options import SOME_NOTES_FAILED
+from .options import SOME_NOTES_FAILED, pick
 
 if TYPE_CHECKING:
     from ..data.conversion import CorpusOptions
     from ..data.findings import Findings
     from ..data.labels import LabelOptions
-    from ..data.notes import NoteOptions
 
 Labels = Annotated[
     list[Path] | None,
-    typer.Option("--labels", "-l", help="The table of codes, if the notes' own has none. Repeatable."),
+    typer.Option("--labels", "-l", metavar="FILE", help="The table of codes, if the notes' own has none. Repeatable."),
 ]
 System = Annotated[str | None, typer.Option("--system", "-s", help="icd10cm or icd9cm. Needed unless a column says.")]
 LabelIdColumn = Annotated[str | None, typer.Option("--label-id-column", help="The labels' column of note ids.")]
 LabelSheet = Annotated[str | None, typer.Option("--label-sheet", help="The Excel sheet of the labels.")]
-CodeColumn = Annotated[list[str] | None, typer.Option("--code-column", help="A column of codes. Repeatable.")]
+CodeColumn = Annotated[
+    list[str] | None, typer.Option("--code-column", metavar="NAME", help="A column of codes. Repeatable.")
+]
 SystemColumn = Annotated[str | None, typer.Option("--system-column", help="The column that names the code system.")]
 SequenceColumn = Annotated[
     str | None, typer.Option("--sequence-column", help="The column in which 1 marks the principal diagnosis.")
@@ -38,24 +39,19 @@ Valid = Annotated[float, typer.Option("--valid", help="The share of patients tha
 Test = Annotated[float, typer.Option("--test", help="The share of patients kept for the report; 0 for none.")]
 Seed = Annotated[int, typer.Option("--seed", help="The seed of the split.")]
 Splits = Annotated[
-    list[Path] | None, typer.Option("--splits", help="A CAML or Edin split file, in place of the shares. Repeatable.")
+    list[Path] | None,
+    typer.Option("--splits", metavar="FILE", help="A CAML or Edin split file, in place of the shares. Repeatable."),
 ]
 Procedures = Annotated[
-    list[Path] | None, typer.Option("--procedures", help="A table of procedures, to add as 'proc:' labels.")
+    list[Path] | None,
+    typer.Option("--procedures", metavar="FILE", help="A table of procedures, to add as 'proc:' labels."),
 ]
 Prefix = Annotated[
-    list[str] | None, typer.Option("--prefix", help="Label one-vs-rest by this code prefix. Repeatable.")
+    list[str] | None,
+    typer.Option("--prefix", metavar="PREFIX", help="Label one-vs-rest by this code prefix. Repeatable."),
 ]
 LabelList = Annotated[Path | None, typer.Option("--label-list", help="A file of the labels to keep.")]
 Top = Annotated[int | None, typer.Option("--top", min=1, help="Keep the N commonest labels of the training notes.")]
-
-
-def note_options(given: dict[str, Any]) -> NoteOptions:
-    """Each of these three takes a command's parameters by name."""
-    from ..data.notes import NoteOptions
-
-    names = ("encoding", "sheet", "id_column", "text_column", "patient_column", "admission_column", "row_ids")
-    return NoteOptions(format=given["input_format"], categories=tuple(given["category"] or ()), **_pick(given, names))
 
 
 def label_options(given: dict[str, Any]) -> LabelOptions:
@@ -66,7 +62,7 @@ def label_options(given: dict[str, Any]) -> LabelOptions:
         sheet=given["label_sheet"],
         id_column=given["label_id_column"],
         code_columns=tuple(given["code_column"] or ()),
-        **_pick(given, (*names, "first_is_principal", "codes_as_typed")),
+        **pick(given, (*names, "first_is_principal", "codes_as_typed")),
     )
 
 
@@ -74,11 +70,7 @@ def corpus_options(given: dict[str, Any]) -> CorpusOptions:
     from ..data.conversion import CorpusOptions
 
     names = ("valid", "test", "seed", "splits", "procedures", "label_list", "top", "overwrite")
-    return CorpusOptions(prefixes=given["prefix"] or (), progress=True, **_pick(given, names))
-
-
-def _pick(given: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
-    return {name: given[name] for name in names if given.get(name) is not None}
+    return CorpusOptions(prefixes=given["prefix"] or (), progress=True, **pick(given, names))
 
 
 def show_findings(findings: Findings) -> None:

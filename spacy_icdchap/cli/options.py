@@ -5,9 +5,12 @@ import sys
 import traceback
 from collections.abc import Callable
 from functools import wraps
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from ..data.notes import NoteOptions
 
 SOME_NOTES_FAILED = 1
 STOPPED = 2
@@ -28,14 +31,31 @@ PatientColumn = Annotated[str | None, typer.Option("--patient-column", help="The
 AdmissionColumn = Annotated[str | None, typer.Option("--admission-column", help="The column of admission ids.")]
 Category = Annotated[
     list[str] | None,
-    typer.Option("--category", help="Read only notes of this category, such as 'Discharge summary'. Repeatable."),
+    typer.Option(
+        "--category", metavar="NAME", help="Read only notes of this category, such as 'Discharge summary'. Repeatable."
+    ),
 ]
 RowIds = Annotated[bool, typer.Option("--row-ids", help="Use each row's place as its id.")]
 Top = Annotated[
     int | None,
     typer.Option("--top", min=1, metavar="N", help="List the best N codes, not those assigned or worth review."),
 ]
+NProcess = Annotated[int, typer.Option("--n-process", min=1, metavar="N", help="Worker processes.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
+
+
+def note_options(given: dict[str, Any]) -> NoteOptions:
+    """`given` holds a command's parameters by name."""
+    from ..data.notes import NoteOptions
+
+    names = ("encoding", "sheet", "id_column", "text_column", "patient_column", "admission_column", "row_ids")
+    return NoteOptions(
+        format=given["input_format"], categories=tuple(given.get("category") or ()), **pick(given, names)
+    )
+
+
+def pick(given: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: given[name] for name in names if given.get(name) is not None}
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from . import options, server_options
-from .label_options import note_options
 
 if TYPE_CHECKING:
     from ..data.notes import NoteOptions
@@ -34,7 +33,7 @@ def review(
     demo: Annotated[bool, typer.Option("--demo", help=f"Show bundled, model-written notes, in {DEMO_STORE}.")] = False,
     import_only: Annotated[bool, typer.Option("--import-only", help="Import, and start no server.")] = False,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Print the link, and open no browser.")] = False,
-    n_process: Annotated[int, typer.Option("--n-process", min=1, metavar="N", help="Processes that code.")] = 1,
+    n_process: options.NProcess = 1,
     host: server_options.Host = "127.0.0.1",
     port: server_options.Port = None,
     token_file: server_options.TokenFile = None,
@@ -63,7 +62,7 @@ def review(
       icdchap review
       icdchap review --model my-pipeline --import-only
     """
-    reading = note_options(locals())
+    reading = options.note_options(locals())
     if demo and inputs:
         raise ValueError("--demo brings its own notes. Give either NOTES or --demo")
     if import_only and not (inputs or demo or model):
@@ -124,6 +123,6 @@ def _import(path: Path, inputs: list[Path] | None, reading: NoteOptions, model: 
 
 
 def _user_name() -> str:
-    with suppress(OSError, KeyError):
+    with suppress(OSError):
         return getpass.getuser()
     return ""

@@ -26,7 +26,7 @@ def train(
         str | None, typer.Option(metavar="NAME", help="The pipeline to start from. [default: the shipped one]")
     ] = None,
     from_scratch: Annotated[bool, typer.Option("--from-scratch", help="Take only the base's config.")] = False,
-    chapter: Annotated[list[int] | None, typer.Option(help="Code only this chapter. Repeatable.")] = None,
+    chapter: Annotated[list[int] | None, typer.Option(metavar="N", help="Code only this chapter. Repeatable.")] = None,
     epochs: Annotated[
         int | None, typer.Option(min=1, help="Passes over the notes. [default: 3 to 20, by size]")
     ] = None,
@@ -84,7 +84,7 @@ def train(
         install=install,
         overwrite=overwrite,
         options=options,
-        note_options=lo.note_options(given),
+        note_options=o.note_options(given),
         label_options=lo.label_options(given),
         corpus_options=lo.corpus_options(given),
     )

@@ -156,6 +156,11 @@ def list_shards(path: Path | str) -> list[Path]:
     return [file for file in (path, path.with_name(f"{path.name}.spacy")) if file.is_file()][:1]
 
 
+def holds_shards(path: Path | str) -> bool:
+    """Whether the path is a corpus, a split or a shard, and not the user's own files of notes."""
+    return any(shard.suffix == ".spacy" for shard in list_shards(path))
+
+
 def is_corpus(path: Path | str) -> bool:
     """Whether the path is a whole corpus: a folder of splits."""
     return any(list_shards(Path(path, split)) for split in SPLITS)

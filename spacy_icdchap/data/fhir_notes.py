@@ -7,7 +7,7 @@ from email.message import Message
 from typing import Any
 
 from .files import is_undecoded
-from .note import Note, NoteError
+from .note import ENTERED_IN_ERROR, Note, NoteError
 
 
 def read_resource(resource: dict[str, Any], place: str, url: str | None = None) -> Iterator[Note | NoteError]:
@@ -32,7 +32,7 @@ def _read_document(resource: dict[str, Any], note_id: Any, place: str) -> Note |
     if not isinstance(note_id, str) or is_undecoded(note_id):
         return NoteError(None, "the DocumentReference has no id", place)
     if "entered-in-error" in (resource.get("status"), resource.get("docStatus")):
-        return NoteError(note_id, "the note is marked as entered in error, so it was not coded", place)
+        return NoteError(note_id, ENTERED_IN_ERROR, place)
     texts = []
     for content in resource.get("content") or []:
         attachment, media = content["attachment"], Message()

@@ -14,7 +14,7 @@ from .corpus import LabelledNote, locate_quotes
 from .files import STDIN, InputError
 from .findings import Findings
 from .labels import LabelOptions, Labels, join_key, read_labels
-from .note import Note, NoteError
+from .note import ENTERED_IN_ERROR, Note, NoteError
 from .notes import ADMISSION_NAMES, PATIENT_NAMES, NoteOptions, note_columns, read_notes
 
 LONGEST_NOTE = 1_000_000
@@ -118,7 +118,7 @@ class Joined:
                     self._add(key, item[1])
                 elif item[1].place not in reported:
                     unlabelled[key or item[1].id] = None
-            elif "entered in error" in item.message:
+            elif item.message == ENTERED_IN_ERROR:
                 findings.remark("Notes marked as entered in error, left out", item.id or item.place)
             elif item.place not in reported:
                 findings.errors.append(item)

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+ENTERED_IN_ERROR = "the note is marked as entered in error, so it was not coded"
+
 
 @dataclass(frozen=True)
 class Note:

@@ -23,7 +23,7 @@ from .files import (
     open_text,
     suffix_of,
 )
-from .note import Note, NoteError
+from .note import ENTERED_IN_ERROR, Note, NoteError
 from .tables import DELIMITERS, Row, RowError, TableOptions, object_row, read_objects, read_rows
 
 __all__ = ["Note", "NoteError", "NoteOptions", "list_files", "note_columns", "read_notes"]
@@ -221,6 +221,6 @@ def _note_of(
     if "text" not in row.values:
         return NoteError(note_id, "the text is null", row.place)
     if row.get("withdrawn").lower() in ("1", "1.0", "true"):
-        return NoteError(note_id, "the note is marked as entered in error, so it was not coded", row.place)
+        return NoteError(note_id, ENTERED_IN_ERROR, row.place)
     patient, admission, category = (row.get(role) or None for role in ("patient", "admission", "category"))
     return Note(note_id, row.values["text"], patient, admission, row.place, category)

@@ -105,7 +105,7 @@ def _figure(values: Array) -> Figure:
 def _steps(scores: Array) -> tuple[Array, Array]:
     """The order from the highest score down, and where in it each run of equal scores ends."""
     order = numpy.argsort(-scores, kind="stable")
-    return order, numpy.append(numpy.flatnonzero(numpy.diff(scores[order])), len(scores) - 1)
+    return order, numpy.append(numpy.flatnonzero(numpy.diff(scores[order])), [len(scores) - 1])
 
 
 def best_threshold(truth: Array, scores: Array, positives: int | None = None) -> float | None:
@@ -130,7 +130,7 @@ def area_under_roc(positives: Array, negatives: Array, unscored: int = 0) -> flo
 
 def constant_baseline(positives: Array, notes: int) -> dict[str, Any]:
     """The best micro scores from giving every note the same labels, knowing how many notes have each."""
-    hits = numpy.append(0, numpy.sort(positives)[::-1].cumsum())
+    hits = numpy.append([0], numpy.sort(positives)[::-1].cumsum())
     f1 = divide(2 * hits, numpy.arange(len(hits)) * notes + hits[-1], 0)
     size = int(f1.argmax())
     precision, recall = divide(hits[size], [size * notes, hits[-1]])

@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from spacy.tokens import Doc, DocBin
+from spacy.tokens import Doc
 from spacy.vocab import Vocab
+
+from ..data.docbin_shards import unpack_doc
 
 DIAGNOSIS_SECTION = "discharge_diagnosis"
 _NO_DIAGNOSIS = ("negated", "hypothetical", "family")
@@ -28,8 +30,7 @@ class Prediction:
         sums = {chapter["number"]: chapter["sum"] for chapter in record.get("chapters", ())}
         if packed_doc is None:
             return cls(record["codes"], sums)
-        (doc,) = DocBin().from_bytes(packed_doc).get_docs(Vocab())
-        return cls(record["codes"], sums, _listed(doc))
+        return cls(record["codes"], sums, _listed(unpack_doc(packed_doc, Vocab())))
 
 
 def _listed(doc: Doc) -> list[str]:

@@ -9,9 +9,11 @@ from typing import Any
 
 from spacy.language import Language
 
+from ..coding import code_notes
 from ..data.corpus import LabelledNote
 from ..data.note import Note, NoteError
 from ..icd import Chapter, get_system
+from ..loading import chapters_of, system_of
 from .chapter_figures import Bands, chapter_figures
 from .code_figures import CodeFigures
 from .metrics import RESAMPLES, Bootstrap, rounded
@@ -41,9 +43,6 @@ def evaluate(
     `training_notes`, `resamples` and `seed`. A note that cannot be coded is scored as having no codes, counted in
     `failed_notes` and passed to `on_error`.
     """
-    from ..coding import code_notes
-    from ..loading import chapters_of, system_of
-
     if unknown := set(disable) - set(nlp.component_names):
         raise ValueError(f"Cannot disable {', '.join(sorted(unknown))}: the pipeline has {', '.join(nlp.pipe_names)}")
     system, chapters = system_of(nlp), chapters_of(nlp)

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from spacy.tokens import DocBin
 from spacy.vocab import Vocab
 
 from ..coding import BATCH_CHARACTERS, BATCH_NOTES, code_notes, provenance_of
 from ..data.checkpoint import digest_folder
+from ..data.docbin_shards import unpack_doc
 from ..data.note import Note, NoteError, batch_notes
 from ..data.result import Result, error_result
 from ..loading import load, locate, system_of
@@ -60,7 +60,7 @@ class Importer:
 def suggestion_of(result: Result) -> dict[str, Any]:
     """The record, with offsets for quotations, and what the page draws on the text."""
     assert result.doc is not None
-    (doc,) = DocBin().from_bytes(result.doc).get_docs(Vocab())
+    doc = unpack_doc(result.doc, Vocab())
     mentions = {(m["start"], m["end"], m["assertion"]) for m in doc._.mentions or () if m["assertion"] != "present"}
     layout = doc.spans["sections"].attrs.get("layout", ()) if "sections" in doc.spans else ()
     return {

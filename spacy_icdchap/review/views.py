@@ -1,8 +1,9 @@
 """What the page is sent about a note, and about the codes that a coder can choose from."""
 
 from contextlib import suppress
-from os.path import commonprefix
 from typing import Any
+
+from rapidfuzz.distance import Prefix
 
 from ..text.search import search_codes
 from .sheet import Sheet
@@ -71,7 +72,7 @@ def code_choices(sheet: Sheet, query: str, replacing: str | None) -> list[dict[s
     if replacing:
         words = query.lower().split()
         family = system.billable_under(replacing.partition(".")[0])
-        family.sort(key=lambda code: -len(commonprefix([code, replacing])))
+        family.sort(key=lambda code: -Prefix.similarity(code, replacing))
         names = ((code, f"{code} {system.description(code)}".lower()) for code in system.siblings(replacing) + family)
         found = [code for code, name in names if all(word in name for word in words)] + found
     others = [code for code in sheet.codes if code != replacing]

@@ -14,7 +14,7 @@ from spacy.training.loop import train as run_training
 
 from .. import evaluation
 from ..data.conversion import CorpusOptions, convert
-from ..data.corpus import SPLITS, list_shards, note_lengths, read_corpus
+from ..data.corpus import SPLITS, holds_shards, list_shards, note_lengths, read_corpus
 from ..data.drafts import check_replaceable, drafting, scratch_near
 from ..data.findings import Findings
 from ..data.labels import LabelOptions
@@ -125,7 +125,7 @@ def _check_output(output: Path, overwrite: bool) -> None:
 
 
 def _stored_corpus(notes: Sequence[Path | str], labels: Sequence[Path | str], options: CorpusOptions) -> Path | None:
-    stored = [Path(path) for path in notes if any(shard.suffix == ".spacy" for shard in list_shards(path))]
+    stored = [Path(path) for path in notes if holds_shards(path)]
     if not stored:
         return None
     if len(notes) > 1 or labels or options != CorpusOptions(seed=options.seed, progress=options.progress):
