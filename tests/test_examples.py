@@ -23,6 +23,11 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 ICDCHAP = typer.main.get_command(app)
 JAVA = shutil.which("java") or os.environ.get("JAVA_HOME")
+SMALL_SPARK = {
+    "PYSPARK_PYTHON": sys.executable,
+    "SPARK_LOCAL_IP": "127.0.0.1",
+    "SPARK_SUBMIT_OPTS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Dspark.ui.enabled=false",
+}
 # A block that holds one of these words cannot run here.
 MISSING = {
     word: need
@@ -90,8 +95,7 @@ def test_the_python_of_a_page_runs_as_one_script(page, tmp_path):
         else:  # Padded, so that a traceback gives the page's line numbers.
             script += "\n" * (block.map[0] + 1 - script.count("\n")) + block.content
     (tmp_path / "example.py").write_text(script, encoding="utf-8")
-    local = {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
-    subprocess.run([sys.executable, "example.py"], cwd=tmp_path, env=os.environ | local, check=True, timeout=600)
+    subprocess.run([sys.executable, "example.py"], cwd=tmp_path, env=os.environ | SMALL_SPARK, check=True, timeout=600)
     if left_out:
         pytest.skip("; ".join(left_out))
 
