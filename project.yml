@@ -1,7 +1,7 @@
 title: spacy-icdchap
 description: >-
   ICD coding of discharge summaries: chapter first, then codes, with evidence.
-  To change a variable: spacy project run all . --vars.corpus mimic3 --vars.corpus_options="--folder /data/mimic-iii"
+  To change a variable: spacy project run all . --vars.corpus mimic3 --vars.folder /data/mimic-iii
 
 vars:
   name: icdchap_ch4
@@ -10,11 +10,15 @@ vars:
   system: icd9cm
   # Chapter numbers between commas.
   chapters: "4"
-  # bundled, mimic3, mimic4 or codiesp, with any further options of `icdchap corpus`.
+  # bundled, mimic3, mimic4 or codiesp. MIMIC needs its folder.
   corpus: bundled
-  corpus_options: ""
-  train_options: ""
-  paper_options: ""
+  folder: ""
+  steps: 1000
+  # The share of errors to allow on each side of the review band.
+  error_rate: 0.05
+  # full or smoke.
+  paper_size: full
+  # train or train+dev.
   codiesp_train: train
   gpu_id: -1
 
@@ -32,7 +36,7 @@ commands:
   - name: convert
     help: Convert the notes to a corpus, split by patient
     script:
-      - python -m spacy_icdchap corpus ${vars.corpus} corpus/${vars.corpus}-${vars.system} --system ${vars.system} --overwrite ${vars.corpus_options}
+      - python -m spacy_icdchap corpus ${vars.corpus} corpus/${vars.corpus}-${vars.system} --system ${vars.system} --folder "${vars.folder}" --overwrite
     deps: [assets/notes]
     outputs: ["corpus/${vars.corpus}-${vars.system}"]
 
@@ -43,7 +47,7 @@ commands:
         python -m spacy train configs/${vars.config}.cfg --output training/${vars.name} --gpu-id ${vars.gpu_id}
         --paths.train corpus/${vars.corpus}-${vars.system}/train --paths.dev corpus/${vars.corpus}-${vars.system}/valid
         --paths.expert_terms assets/expert_terms.tsv --icd.system ${vars.system} --icd.chapters [${vars.chapters}]
-        ${vars.train_options}
+        --training.max_steps ${vars.steps} --components.chapter_entity_scorer.error_rate ${vars.error_rate}
     deps:
       - configs/${vars.config}.cfg
       - corpus/${vars.corpus}-${vars.system}
@@ -76,7 +80,7 @@ commands:
   - name: paper-tables
     help: Rebuild the paper's tables on the corpus
     script:
-      - python -m spacy_icdchap.evaluation.paper corpus/${vars.corpus}-${vars.system} training/paper --overwrite ${vars.paper_options}
+      - python -m spacy_icdchap.evaluation.paper corpus/${vars.corpus}-${vars.system} training/paper --${vars.paper_size} --overwrite
     deps: ["corpus/${vars.corpus}-${vars.system}", configs/paper_tables.cfg, assets/expert_terms.tsv]
     outputs: [training/paper]
 
@@ -91,7 +95,7 @@ commands:
     script:
       - >-
         python -m spacy train configs/codiesp.cfg --output training/codiesp --gpu-id ${vars.gpu_id}
-        --paths.train corpus/codiesp/train --paths.dev corpus/codiesp/valid ${vars.train_options}
+        --paths.train corpus/codiesp/train --paths.dev corpus/codiesp/valid
     deps: [configs/codiesp.cfg, corpus/codiesp, spacy_icdchap/icd/tables]
     outputs: [training/codiesp/model-best]
 
@@ -110,7 +114,7 @@ commands:
       - >-
         python -m spacy train configs/codiesp.cfg --output training/codiesp-blood --gpu-id ${vars.gpu_id}
         --paths.train corpus/codiesp/train --paths.dev corpus/codiesp/valid
-        --paths.expert_terms assets/expert_terms.tsv --icd.chapters [3] ${vars.train_options}
+        --paths.expert_terms assets/expert_terms.tsv --icd.chapters [3]
     deps: [configs/codiesp.cfg, corpus/codiesp, assets/expert_terms.tsv, spacy_icdchap/icd/tables]
     outputs: [training/codiesp-blood/model-best]
 
@@ -130,7 +134,7 @@ commands:
   - name: bc5cdr-train
     help: Train a DISEASE recogniser
     script:
-      - python -m spacy train configs/bc5cdr.cfg --output training/bc5cdr --gpu-id ${vars.gpu_id} ${vars.train_options}
+      - python -m spacy train configs/bc5cdr.cfg --output training/bc5cdr --gpu-id ${vars.gpu_id}
     deps: [configs/bc5cdr.cfg, corpus/bc5cdr]
     outputs: [training/bc5cdr/model-best]
 

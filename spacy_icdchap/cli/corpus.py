@@ -13,7 +13,7 @@ def corpus(
     name: Annotated[str, typer.Argument(help="bundled, tuning, samples, codiesp, mimic3, mimic4 or bc5cdr.")],
     output: Annotated[Path, typer.Argument(help="The folder of the corpus.")],
     system: Annotated[str | None, typer.Option("--system", "-s", help="icd10cm or icd9cm.")] = None,
-    folder: Annotated[Path | None, typer.Option(help="Where the source's files are.")] = None,
+    folder: Annotated[str, typer.Option(metavar="PATH", help="Where the source's files are.")] = "",
     valid: lo.Valid = 0.1,
     test: lo.Test = 0.1,
     seed: lo.Seed = 0,
@@ -39,13 +39,14 @@ def corpus(
     from ..data.sources.bc5cdr import convert_bc5cdr
     from ..data.sources.named import build_corpus
 
+    source = Path(folder) if folder else None
     if name == "bc5cdr":
-        counts = convert_bc5cdr(output, folder, overwrite)
+        counts = convert_bc5cdr(output, source, overwrite)
         typer.echo("Abstracts: " + ", ".join(f"{count} {split}" for split, count in counts.items()), err=True)
         return
     options = lo.corpus_options(given)
     findings = build_corpus(
-        name, output, system, folder, options, map_codes=map_codes, train=train, limit=limit, procedures=with_procedures
+        name, output, system, source, options, map_codes=map_codes, train=train, limit=limit, procedures=with_procedures
     )
     lo.show_findings(findings)
     lo.exit_for(findings)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..text.arrays import Array
+from ..text.arrays import Array, appended
 
 _LEAST = 0.001  # The smallest sum that counts as evidence.
 
@@ -31,8 +31,8 @@ def fit_bands(sums: Array, positive: Array, error_rate: float) -> Bands:
 
     A sum of zero is always rejected: there is no entity to show a coder.
     """
-    values = np.unique(np.append(sums, 0))
-    cuts = np.maximum(np.round(np.append((values[1:] + values[:-1]) / 2, values[-1] + 1), 4), _LEAST)
+    values = np.unique(appended(sums, 0))
+    cuts = np.maximum(np.round(appended((values[1:] + values[:-1]) / 2, values[-1] + 1), 4), _LEAST)
     below = np.searchsorted(np.sort(sums), cuts)
     missed = np.searchsorted(np.sort(sums[positive]), cuts)
     above, hit = len(sums) - below, positive.sum() - missed

@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from ..text.arrays import Array, KeyIndex
+from ..text.arrays import Array, KeyIndex, appended
 
 FOLDS = 10
 ALL_FOLDS = FOLDS
@@ -22,7 +22,7 @@ class Tally:
         self._index = KeyIndex(self.keys)
 
     def add(self, keys: Array, folds: Array, right: Array) -> None:
-        merged, rows = np.unique(np.append(self.keys, keys), return_inverse=True)
+        merged, rows = np.unique(appended(self.keys, keys), return_inverse=True)
         old, new = rows[: len(self.keys)], rows[len(self.keys) :]
         inherited, by_fold = np.zeros((len(merged), 2), np.float32), np.zeros((len(merged), FOLDS + 1, 2), np.uint16)
         inherited[old] = self._inherited

@@ -5,7 +5,7 @@ import numpy as np
 from ..ml.ranker import Candidates, Rivalry
 from ..ml.segments import Segments
 from ..text import tokens as flag
-from ..text.arrays import Array, expand, mix, rank_in_run, run_starts
+from ..text.arrays import Array, appended, expand, mix, rank_in_run, run_starts
 from ..text.mentions import LEARNED, PAST, WHOLE_NOTE, Mentions
 from ..text.reading import Reading
 from ..text.sections import SECTIONS
@@ -63,7 +63,7 @@ def assemble(
         )
         - 1
     )
-    run_bounds = np.append(np.flatnonzero(run_starts(runs)), len(tokens))
+    run_bounds = appended(np.flatnonzero(run_starts(runs)), len(tokens))
     start, end = (
         np.maximum(first - WINDOW, run_bounds[runs[last]]),
         np.minimum(last + WINDOW + 1, run_bounds[runs[last] + 1]),

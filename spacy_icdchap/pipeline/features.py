@@ -4,7 +4,7 @@ import numpy as np
 
 from ..ml.tally import Tally
 from ..text import tokens as flag
-from ..text.arrays import Array, group_max, mix, run_starts, shifted
+from ..text.arrays import Array, appended, group_max, mix, run_starts, shifted
 from ..text.assertion import KINDS
 from ..text.mentions import ASSERTIONS, LEARNED, ORIGINS, PAST, SIDED, Mentions
 from ..text.reading import Reading
@@ -85,7 +85,7 @@ def _unsaid(reading: Reading, mentions: Mentions, labels: Labels) -> list[Array]
     weights = get_vocabulary().weights[described] * (mentions.code < len(labels.system.codes))
     total, measures = weights.sum(axis=0) + 0.1, []
     for scope in (reading.sentence, note):
-        said = np.append(np.sort(scope[words.first] << 16 | words.word), -1)
+        said = appended(np.sort(scope[words.first] << 16 | words.word), -1)
         asked = scope[mentions.first] << 16 | described.astype(np.uint16)
         missing = weights * (said[np.searchsorted(said[:-1], asked)] != asked)
         measures += [missing.sum(axis=0) / total, missing.max(axis=0) / 5, ~missing.any(axis=0)]
@@ -116,14 +116,14 @@ def describe(
         features[at + values, columns] = 1
         at += size
 
-    starts = np.append(np.flatnonzero(reading.opens_sentence), len(tokens))
+    starts = appended(np.flatnonzero(reading.opens_sentence), len(tokens))
     sentence, lengths = reading.sentence[first], np.diff(tokens.bounds)[note]
     span = last - first + 1
     content = tokens.has(flag.WORD) & ~tokens.has(flag.FUNCTION)
     worded = np.bincount(reading.sentence[content], minlength=len(starts)) > 0
     order = np.cumsum(worded)
     lists_diagnoses = np.bincount(tokens.note[reading.section == _DIAGNOSES], minlength=len(tokens.texts)) > 0
-    named = np.append(0, np.cumsum(np.bincount(last[mentions.sure], minlength=len(tokens)) > 0))
+    named = appended(0, np.cumsum(np.bincount(last[mentions.sure], minlength=len(tokens)) > 0))
     heads = run_starts(mix(note, mentions.code))
     kin = np.cumsum(run_starts(mix(note, labels.category_keys[mentions.code]))) - 1
     earliest = -group_max(kin, np.where(mentions.sure, -first, -len(tokens)), kin[-1] + 1, -len(tokens))[kin]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..ml.tally import Tally
 from ..text import tokens as flag
-from ..text.arrays import Array, Columns, KeyIndex, mix, rank_in_run, rows_of
+from ..text.arrays import Array, Columns, KeyIndex, appended, mix, rank_in_run, rows_of
 from ..text.mentions import LEARNED, PAST, Mentions, assess
 from ..text.reading import Reading
 from .component import Answers
@@ -120,7 +120,7 @@ class LearnedTerms:
             kept = merit[gram] > 0
             chosen.append((keys[kept], np.full(kept.sum(), number), folds[kept]))
         grams, codes, folds = map(np.concatenate, zip(*chosen, strict=True))
-        self._set_pairs(np.append(self._grams, grams), np.append(self._codes, codes))
+        self._set_pairs(appended(self._grams, grams), appended(self._codes, codes))
         self._support.add(self._pair_keys(grams, codes), folds, np.ones(len(grams), bool))
         rows = []
         for keys, numbers, fold in notes:

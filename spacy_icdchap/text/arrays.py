@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
 
@@ -34,6 +34,11 @@ class Columns:
 def rows_of(*columns: Array) -> Iterator[tuple[Any, ...]]:
     """The rows of some columns, as plain Python values."""
     return zip(*(column.tolist() for column in columns), strict=True)
+
+
+def appended(head: ArrayLike, tail: ArrayLike) -> Array:
+    """One flat array. A number takes the type of the array beside it."""
+    return np.concatenate((head, tail), axis=None)
 
 
 def expand(starts: Array, ends: Array) -> tuple[Array, Array]:
@@ -83,7 +88,7 @@ class KeyIndex:
 
     def __init__(self, keys: Array) -> None:
         starts = np.flatnonzero(run_starts(keys))
-        self._keys, self._bounds = keys[starts], np.append(starts, len(keys))
+        self._keys, self._bounds = keys[starts], appended(starts, len(keys))
         self._bits = np.zeros(2 ** (len(starts).bit_length() + 4), bool)
         self._bits[self._slots(self._keys)] = True
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..icd.storage import arrays_path
 from . import tokens as flag
-from .arrays import Array, KeyIndex, mix
+from .arrays import Array, KeyIndex, appended, mix
 from .reading import Reading
 
 FREE_STANDING = 4  # A description of fewer words counts only where no word comes before it.
@@ -18,7 +18,7 @@ FREE_STANDING = 4  # A description of fewer words counts only where no word come
 def fingerprints(forms: Array) -> tuple[Array, Array]:
     """A key for each word and the next, and running totals whose differences are the keys of runs of words."""
     pairs = mix(mix(forms[:-1], 0) ^ forms[1:], 0)
-    return pairs >> 32, np.append(0, np.cumsum(pairs))
+    return pairs >> 32, appended(0, np.cumsum(pairs))
 
 
 class Descriptions:
@@ -39,7 +39,7 @@ class Descriptions:
         rows, entries = self._keys.search(totals[end] - totals[start])
         first, last, length = places[start[rows]], places[end[rows]], (end - start)[rows] + 1
 
-        runs_on = np.append(is_word & ~reading.opens_sentence, False)
+        runs_on = appended(is_word & ~reading.opens_sentence, False)
         after_word = runs_on[first] & is_word[first - 1]
         kept = ~runs_on[last + 1] & (
             ~after_word | (length >= FREE_STANDING) & (tokens.flags[first - 1] & flag.FUNCTION > 0)

@@ -12,6 +12,7 @@ from . import tokens as flag
 from .arrays import (
     Array,
     KeyIndex,
+    appended,
     expand,
     group_max,
     mix,
@@ -105,13 +106,13 @@ def _coherent(reading: Reading, matches: Matches, is_own: Array) -> _Measured:
         totals = np.cumsum(mask)
         return totals[last] - totals[first] + mask[first]
 
-    places = np.sort(np.append(words.first, -1)[found], axis=1)
+    places = np.sort(appended(words.first, -1)[found], axis=1)
     used = (places[:, 1:] != places[:, :-1]).sum(axis=1) + (places[:, 0] >= 0)
     gap = np.maximum(inside(tokens.has(flag.WORD) & ~tokens.has(flag.FUNCTION) & ~reading.cues.masked) - used, 0)
     commas = inside(tokens.has(flag.COMMA | flag.CONJUNCTION | flag.COLON))
     denial = reading.cues.denied(last)
     lines = inside(reading.breaks.doubtful) - reading.breaks.doubtful[first]
-    word = np.append(words.word, -1)[found]
+    word = appended(words.word, -1)[found]
     commas -= _is_apposition(reading, matches, word) & (commas > 0)
     telling = vocabulary.is_condition[word].any(axis=1) & (used > 1) | (matches.weight >= RARE_WORD * used) & (
         tokens.end[last] - tokens.start[first] >= 8
@@ -121,9 +122,9 @@ def _coherent(reading: Reading, matches: Matches, is_own: Array) -> _Measured:
     kept &= (unlinked == 0) | (unlinked > last - first)
     kept &= ((denial == 0) | (denial >= last - first)) & ((lines == 0) | whole & (gap == 0))
     # A masked phrase counts only whole, in a term of our own: "reduced ejection fraction".
-    masked = np.append(reading.cues.masked, False)[places] & (places != np.roll(places, 1, axis=1))
+    masked = appended(reading.cues.masked, False)[places] & (places != np.roll(places, 1, axis=1))
     kept &= ~masked.any(axis=1) | whole & (gap == 0) & (masked.sum(axis=1) > 1) & is_own
-    routes = np.bitwise_or.reduce(np.append(1 << words.route, 0)[found], axis=1)
+    routes = np.bitwise_or.reduce(appended(1 << words.route, 0)[found], axis=1)
     kept &= (routes != 1 << Route.IMPLIED) | (found[:, 1] >= 0)
     key = vocabulary.keys[word].sum(axis=1)
     measured = _Measured(**vars(matches), used=used, gap=gap, commas=commas, routes=routes, key=key).take(kept)
@@ -133,11 +134,11 @@ def _coherent(reading: Reading, matches: Matches, is_own: Array) -> _Measured:
 def _is_apposition(reading: Reading, matches: Matches, word: Array) -> Array:
     """The whole terms whose last comma only sets off a site or a qualifier, as in "Cellulitis, left leg."."""
     tokens, last = reading.tokens, matches.last
-    commas = np.append(-1, np.flatnonzero(tokens.has(flag.COMMA)))
+    commas = appended(-1, np.flatnonzero(tokens.has(flag.COMMA)))
     comma = commas[np.searchsorted(commas, last) - 1]
-    follows = np.append(reading.words.first, -1)[matches.found] > comma[:, None]
+    follows = appended(reading.words.first, -1)[matches.found] > comma[:, None]
     names_condition = (get_vocabulary().is_condition[word] & follows).any(axis=1)
-    ends_phrase = np.append((tokens.words[:, 0] < 0) | reading.opens_sentence, True)[last + 1]
+    ends_phrase = appended((tokens.words[:, 0] < 0) | reading.opens_sentence, True)[last + 1]
     return (matches.coverage == 1) & (comma > matches.first) & ~names_condition & ends_phrase
 
 
@@ -147,7 +148,7 @@ def _strained(reading: Reading, matches: _Measured) -> Array:
     rows = np.flatnonzero((matches.routes & (1 << Route.ABBREVIATED | 1 << Route.IMPLIED) > 0) & (matches.used > 1))
     is_condition = get_vocabulary().is_condition[words.word]
     found = matches.found[rows]
-    place, route, condition = (np.append(column, -1)[found] for column in (words.first, words.route, 1 * is_condition))
+    place, route, condition = (appended(column, -1)[found] for column in (words.first, words.route, 1 * is_condition))
     together = place[:, :, None] == place[:, None, :]
     names_condition = np.bincount(words.first[is_condition], minlength=len(reading.tokens)) > 0
     borrowed = (
@@ -166,9 +167,9 @@ def _compete(reading: Reading, matches: _Measured) -> _Measured:
     A match is stronger for each token that it explains, then by the weight of the words as written.
     """
     words = reading.words
-    places = np.append(words.first, len(reading.tokens))[matches.found]
+    places = appended(words.first, len(reading.tokens))[matches.found]
     weights = get_vocabulary().weights[words.word] * np.where(words.route == Route.IMPLIED, 0.1, 1)
-    strength = matches.used + np.append(weights, 0)[matches.found].sum(axis=1) / 20
+    strength = matches.used + appended(weights, 0)[matches.found].sum(axis=1) / 20
     whole = matches.coverage == 1
     strained = _strained(reading, matches)
     strength -= 0.5 * strained * matches.used

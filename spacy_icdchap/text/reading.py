@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from . import tokens as flag
-from .arrays import Array, shifted
+from .arrays import Array, appended, shifted
 from .assertion import Cues
 from .phrases import PhraseTable
 from .sections import OTHER, SECTIONS
@@ -95,8 +95,8 @@ class Reading:
         start, end, rows = table.search(self.tokens.form, self.opens_sentence)
         cells, phrase_cells = np.flatnonzero(slots >= 0), np.flatnonzero(phrase_words[rows] >= 0)
         phrase = phrase_cells // WORD_SLOTS
-        first, last = np.append(cells // WORD_SLOTS, start[phrase]), np.append(cells // WORD_SLOTS, end[phrase] - 1)
-        packed = np.append(slots.ravel()[cells], phrase_words[rows].ravel()[phrase_cells])
+        first, last = appended(cells // WORD_SLOTS, start[phrase]), appended(cells // WORD_SLOTS, end[phrase] - 1)
+        packed = appended(slots.ravel()[cells], phrase_words[rows].ravel()[phrase_cells])
         order = np.argsort(first, kind="stable")
         order = order[self.in_body[first[order]]]
         first, packed = first[order], packed[order].astype(np.intp)

@@ -7,6 +7,7 @@ import numpy as np
 from . import tokens as flag
 from .arrays import (
     Array,
+    appended,
     expand,
     rows_of,
     shifted,
@@ -31,7 +32,7 @@ def refine(reading: Reading, mentions: Mentions, system: str) -> Mentions:
     parting = tokens.has(flag.COMMA | flag.CONJUNCTION) & ~(shifted(qualifies) & shifted(qualifies, -1))
     parts = np.flatnonzero(parting | reading.opens_sentence | reading.breaks.doubtful)
     others = np.cumsum(
-        np.append(
+        appended(
             0,
             (tokens.words[:, 0] >= 0)
             & tokens.has(flag.WORD)
@@ -39,8 +40,8 @@ def refine(reading: Reading, mentions: Mentions, system: str) -> Mentions:
             & ~shifted(qualifies & (tokens.words[:, 0] < 0)),
         )
     )
-    parts = parts[(np.diff(others[np.append(parts, len(tokens))]) > 0) | reading.opens_sentence[parts]]
-    edges = np.append(parts, len(tokens))
+    parts = parts[(np.diff(others[appended(parts, len(tokens))]) > 0) | reading.opens_sentence[parts]]
+    edges = appended(parts, len(tokens))
     low = np.maximum(edges[np.searchsorted(parts, mentions.first, "right") - 1], mentions.first - QUALIFIER_REACH)
     high = np.minimum(edges[np.searchsorted(parts, mentions.last, "right")], mentions.last + QUALIFIER_REACH + 3)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..wordlists import read_phrases
 from . import tokens as flag
-from .arrays import Array, rows_of
+from .arrays import Array, appended, rows_of
 from .phrases import PhraseTable
 from .sentences import Breaks
 from .tokens import Tokens
@@ -102,7 +102,7 @@ def _judge(tokens: Tokens, breaks: Breaks, first: Array, end: Array) -> tuple[Ar
     # What stands before it on its line: nothing, a number, or marks such as "-", "##" and "**".
     lines, sentences = breaks.line.nonzero()[0], breaks.sentence.nonzero()[0]
     line_start = lines[lines.searchsorted(first, "right") - 1]
-    unmarked = np.append((~tokens.has(flag.BULLET) | breaks.line).nonzero()[0], len(tokens))
+    unmarked = appended((~tokens.has(flag.BULLET) | breaks.line).nonzero()[0], len(tokens))
     marked = has(tokens.flags[line_start], flag.BULLET) & (unmarked[unmarked.searchsorted(line_start + 1)] == first)
     numbered = breaks.numbered[line_start] & (first == line_start + 2)
     is_item = marked & (first == line_start + 1)
@@ -115,7 +115,7 @@ def _judge(tokens: Tokens, breaks: Breaks, first: Array, end: Array) -> tuple[Ar
     following, second = flags_at(past_marks), flags_at(past_marks + 1)
     after_comma = has(following, flag.COMMA) & has(second, flag.COLON)
     colon = (has(following, flag.COLON) | after_comma) & (past_marks - end <= MOST_MARKS)
-    starts_line = np.append(breaks.line, [True, True])
+    starts_line = appended(breaks.line, [True, True])
     ends_line = starts_line[past_marks] | has(following, flag.COMMA) & starts_line[past_marks + 1]
     before_marks = (past_marks > end) & (several | marked & ~is_item)
 

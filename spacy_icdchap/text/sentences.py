@@ -3,7 +3,7 @@
 import numpy as np
 
 from . import tokens as flag
-from .arrays import Array, shifted
+from .arrays import Array, appended, shifted
 from .tokens import Tokens
 
 WRAPPED_WIDTH = 50  # A line at least this long may have been broken by a wrap.
@@ -51,7 +51,7 @@ def _any(flags: Array, wanted: int) -> Array:
 
 def _wraps(tokens: Tokens, first: Array) -> tuple[Array, Array]:
     """For each line, given its first token: whether it may carry on the line above, and whether that is in doubt."""
-    last = np.append(first, len(tokens))[1:] - 1
+    last = appended(first, len(tokens))[1:] - 1
     opening, closing = tokens.flags[first], tokens.flags[last]
     long = tokens.end[last] - tokens.start[first] >= WRAPPED_WIDTH
     is_answer = _any(tokens.flags[last - 1], flag.COLON) & (last > first)  # "Diabetes: no"
@@ -62,7 +62,7 @@ def _wraps(tokens: Tokens, first: Array) -> tuple[Array, Array]:
     dangling, below_long = shifted(ends_open), shifted(long)
     wrapped = ~shifted(_any(closing, flag.BLANK)) & (dangling | ~capital | below_long & _any(opening, flag.CAPITALS))
     # The last line of wrapped prose ends in a full stop, and the others are long.
-    stops = np.append(0, tokens.has(flag.STOP | flag.COMMA).cumsum())
+    stops = appended(0, tokens.has(flag.STOP | flag.COMMA).cumsum())
     is_bare = ~long & (stops[last + 1] == stops[first]) & ~_any(opening, flag.FUNCTION) & ~ends_open
     like_item = ~shifted(is_prose) | is_bare & (capital | ~below_long)
     return wrapped, wrapped & ~dangling & like_item

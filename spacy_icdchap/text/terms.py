@@ -7,7 +7,7 @@ import numpy as np
 
 from ..icd import get_system
 from ..icd.storage import arrays_path
-from .arrays import Array, Columns, KeyIndex, expand, mix, run_starts
+from .arrays import Array, Columns, KeyIndex, appended, expand, mix, run_starts
 from .vocabulary import get_vocabulary
 
 LONGEST_TERM = 8
@@ -57,12 +57,12 @@ class Terms:
             self.families, self.qualifiers = table["families"], table["qualifiers"]
             self.described = table["described"]
             """[code, DESCRIBED_WORDS]: the rarest words of each code's description, or -1."""
-        self.code_bounds = np.append(0, np.cumsum(counts))
+        self.code_bounds = appended(0, np.cumsum(counts))
         self._weights = get_vocabulary().weights.astype(np.float32)
         weights = self._weights[self.words]
         self.weight = weights.sum(axis=0)
         self.size = (self.words >= 0).sum(axis=0, dtype=np.int8)
-        self._bits = np.append(
+        self._bits = appended(
             np.uint64(1) << (np.arange(len(self._weights) - 1, dtype=np.uint64) * 37 % 64), np.uint64(0)
         )
         self._signatures = np.bitwise_or.reduce(self._bits[self.words], axis=0)
@@ -107,8 +107,8 @@ class Terms:
         coverage = 1 - missing / self.weight[term]
         kept = np.flatnonzero(coverage >= LEAST_COVERAGE)
         term, found, coverage = term[kept], found[:, kept], coverage[kept]
-        first = np.append(words.first, np.iinfo(np.intp).max)[found].min(axis=0)
-        last = np.append(words.last, -1)[found].max(axis=0)
+        first = appended(words.first, np.iinfo(np.intp).max)[found].min(axis=0)
+        last = appended(words.last, -1)[found].max(axis=0)
         _, distinct = np.unique(mix(mix(first, last), term), return_index=True)
         matches = Matches(
             term=term, found=found.T, first=first, last=last, weight=self.weight[term] * coverage, coverage=coverage

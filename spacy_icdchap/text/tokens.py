@@ -6,7 +6,7 @@ from threading import Lock
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, appended
 from .vocabulary import get_vocabulary
 from .words import CLASSES, PIECE, fold, stable_hash, stem
 
@@ -127,7 +127,7 @@ class Tokens:
         self.texts = texts
         pieces = [PIECE.findall(text) for text in texts]
         counts = np.array([len(note) for note in pieces], np.intp)
-        self.bounds = np.append(0, np.cumsum(counts))
+        self.bounds = appended(0, np.cumsum(counts))
         """Note i has the tokens from bounds[i] up to bounds[i + 1]."""
         self.note = np.repeat(np.arange(len(texts)), counts)
         (length, size, self.flags, self.form, self.stem), self.words = _lexicon.look_up(list(chain(*pieces)))

@@ -28,6 +28,7 @@ def main(args: Sequence[str] | None = None) -> None:
     parser.add_argument("--config", type=Path, default=DEFAULT_CONFIG, help="if not configs/paper_tables.cfg")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting; repeatable")
     parser.add_argument("--smoke", action="store_true", help="use very small networks, to see that it runs")
+    parser.add_argument("--full", action="store_false", dest="smoke", default=False, help="the default sizes")
     parser.add_argument("--overwrite", action="store_true", help="replace the output if it exists")
     given = parser.parse_args(args)
     say = partial(print, file=sys.stderr)
