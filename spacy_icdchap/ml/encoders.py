@@ -36,11 +36,22 @@ def _embed_and_read(embed: Model, read: Model) -> Model[Segments, Floats2d]:
     return model
 
 
-def build_pretrained_encoder_v1(tok2vec: Model[list[Doc], list[Floats2d]], width: int) -> Model[Segments, Floats2d]:
-    """Run `tok2vec` on each segment as a Doc, project to `width` and add the tag's embedding. nO is `width`."""
+def build_pretrained_encoder_v1(
+    tok2vec: Model[list[Doc], list[Floats2d]], width: int, frozen: bool = False
+) -> Model[Segments, Floats2d]:
+    """Run `tok2vec` on each segment as a Doc, project to `width` and add the tag's embedding. nO is `width`.
+
+    A `frozen` tok2vec only predicts, which spares its backward pass.
+    """
     layers: list[Model] = [tok2vec, Table(N_TAGS, width)]
     return Model(
-        "pretrained", forward_pretrained, init=init_pretrained, layers=layers, dims={"nO": width}, params={"W": None}
+        "pretrained",
+        forward_pretrained,
+        init=init_pretrained,
+        layers=layers,
+        dims={"nO": width},
+        params={"W": None},
+        attrs={"frozen": frozen},
     )
 
 
@@ -60,12 +71,12 @@ def forward_pretrained(model: Model, segments: Segments, is_train: bool) -> tupl
     spans = [range(end - length, end) for end, length in zip(numpy.cumsum(lengths), lengths, strict=True)]
     vocab = Vocab()  # A new one for each call, so that no word of a note outlives it.
     X = xp.empty((len(words), len(W)), dtype=W.dtype)
-    batches = []
+    batches, is_tuned = [], is_train and not model.attrs["frozen"]
     for batch in minibatch_by_words(sorted(spans, key=len), PRETRAINED_BATCH_WORDS):
-        vectors, callback = tok2vec([Doc(vocab, words=words[span.start : span.stop]) for span in batch], is_train)
+        vectors, callback = tok2vec([Doc(vocab, words=words[span.start : span.stop]) for span in batch], is_tuned)
         for span, rows in zip(batch, vectors, strict=True):
             X[span.start : span.stop] = rows
-        if is_train:
+        if is_tuned:
             batches.append((batch, callback))
     tags, backprop_tags = tag_table(segments.tags, is_train)
 

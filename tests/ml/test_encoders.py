@@ -138,3 +138,15 @@ def test_bad_settings_are_named(settings, message):
 def test_the_module_imports_without_torch():
     code = "import sys; sys.modules['torch'] = None; import spacy_icdchap.ml.encoders"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_frozen_model_keeps_its_vectors_while_the_projection_learns():
+    pytest.importorskip("spacy_transformers")
+    encoder, batch = build("minilm", frozen=True).initialize(), segments(SENTENCES)
+    docs = [spacy.blank("en")("iron deficiency")]
+    vectors, before = encoder.layers[0].predict(docs)[0], encoder.predict(batch)
+    Y, backprop = encoder.begin_update(batch)
+    backprop(Y)
+    encoder.finish_update(Adam(0.01))
+    assert_array_equal(encoder.layers[0].predict(docs)[0], vectors)
+    assert not numpy.allclose(encoder.predict(batch), before)
