@@ -23,6 +23,7 @@ from .phrasing import INCIDENTAL, OPTIONAL, QUALIFIERS, Bag, bag, bags, is_resid
 from .sources import Sources
 
 MOST_CODES = 3  # for one bag
+_ANY_TYPE = re.compile("type I or II|type II or unspecified type")
 _SEGMENT = re.compile(r"\b(lower(?= leg)|upper(?= arm)) (\w+)")
 Terms = dict[Bag, dict[str, Source]]
 
@@ -167,7 +168,7 @@ def _families(system: CodeSystem) -> tuple[list[int], list[int]]:
         description, condition = (_SEGMENT.sub(r"\1\2", system.description(each)) for each in (code, code[:7]))
         key = (code.partition(".")[0], bag(condition) - QUALIFIERS - INCIDENTAL | {str(is_residual(condition))})
         families.append(numbers.setdefault(key, len(numbers)) if system.is_billable(code) else -1)
-        masks.append(sum(bits.get(word, 0) for word in bag(description.replace("type I or II", ""))))
+        masks.append(sum(bits.get(word, 0) for word in bag(_ANY_TYPE.sub("", description))))
     return families, masks
 
 

@@ -13,6 +13,7 @@ from ..text.words import CLASSES, forms_of
 from .code_records import Record
 from .code_sheet import CodeSheet
 from .component import Component
+from .diabetes import settle_type
 from .precedence import is_more_specific
 
 DOUBT = 0.2  # A lead in score that overturns the direction of an Excludes1 note
@@ -35,6 +36,7 @@ class CodingRules(Component):
         for doc in docs:
             sheet = CodeSheet(self.system, doc)
             self._check_assertion(sheet)
+            settle_type(sheet)
             sheet.withhold_where(partial(self._overclaims, sheet), "detail not documented", sheet.is_unnamed)
             sheet.withhold_where(specific, "specific over general")
             if self._combine(sheet):
