@@ -32,8 +32,9 @@ def write_descriptions(name: str) -> None:
     own = {forms_of(phrase) for listed in ("terms", "terms-icd9cm") for _, phrase in read_phrases(listed)}
     described = list(_described(name))
     for text, code in [*described, *((ASIDE.sub("", text), code) for text, code in described if ASIDE.search(text))]:
-        forms = [stable_hash(form) for form in forms_of(text) if form[0].isalnum()]
-        if len(forms) > 1 and forms_of(text) not in own:
+        written = forms_of(text)
+        forms = [stable_hash(form) for form in written if form[0].isalnum()]
+        if len(forms) > 1 and written not in own:
             pairs, totals = fingerprints(np.array(forms))
             openings.add((int(pairs[0]), len(forms)))
             codes.setdefault(int(totals[-1]), system.position(code))

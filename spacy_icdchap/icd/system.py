@@ -134,7 +134,8 @@ class CodeSystem:
         """Whether an Excludes1 note at `code` names `other`. ICD-9-CM codes take their notes through the GEMs."""
         ones, twos = self.as_icd10(code), self.as_icd10(other)
         # ICD-9-CM codes a diabetic complication apart from the diabetes, and the GEMs give it a type that it lacks.
-        if self.chapter_of(code) != self.chapter_of(other) and all("E08" <= each < "E14" for each in ones + twos):
+        apart = self.name == "icd9cm" and self.chapter_of(code) != self.chapter_of(other)
+        if apart and all("E08" <= each < "E14" for each in ones + twos):
             return False
         for one in ones:
             for two in twos:
